@@ -11,7 +11,7 @@ from traitlets.config import Config
 
 from gpumemlab.course import gpu_magic
 from gpumemlab.gpu import sources
-from gpumemlab.gpu.probe import GpuStatus
+from gpumemlab.gpu.probe import STAND_IN, GpuStatus
 
 
 @pytest.fixture
@@ -45,6 +45,12 @@ def test_a_recording_is_shown_only_for_the_same_cell_and_inputs(run, shell):
     assert "not run" in run("n", "print(n * 112)", card=None)
     shell.user_ns["n"] = 4
     assert "not run" in run("n", cell, card=None)
+
+
+def test_the_stand_in_is_never_live_or_recorded(run, tmp_path):
+    shown = run("n", "print(n * 111)", card=STAND_IN)
+    assert "333" in shown and "not a card" in shown and "live" not in shown
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_failed_cell_is_not_recorded(run, tmp_path):

@@ -33,9 +33,9 @@ def gpu(line: str, cell: str) -> None:
     linecache.cache[f"<gpu {name[:8]}>"] = len(cell), None, cell.splitlines(keepends=True), "%%gpu"
     code = compile(cell, f"<gpu {name[:8]}>", "exec")
     if probe().problem is None:
-        _say(f"live, {probe().device}")
+        _say(f"{'live' if probe().is_card else 'not a card'}, {probe().device}")
         outputs = _execute(code, inputs)
-        if folder := os.environ.get("GPUMEMLAB_RECORD_GPU"):
+        if probe().is_card and (folder := os.environ.get("GPUMEMLAB_RECORD_GPU")):
             saved = {
                 "card": probe().device,
                 "date": date.today().isoformat(),

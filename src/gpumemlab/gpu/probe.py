@@ -6,6 +6,8 @@ from typing import Any
 
 from gpumemlab.errors import GpuUnavailable
 
+STAND_IN = "Stand-in on a CPU"  # what the tests' imitation of the CUDA runtime calls its device
+
 
 @dataclass(frozen=True)
 class GpuStatus:
@@ -13,6 +15,11 @@ class GpuStatus:
     nvrtc: str | None = None  # its version
     device: str | None = None  # the card's name
     problem: str | None = None  # why GPU cells cannot run
+
+    @property
+    def is_card(self) -> bool:
+        """Only a card's output may be called live, recorded or published."""
+        return self.problem is None and self.device not in (None, STAND_IN)
 
 
 @cache

@@ -6,8 +6,6 @@ import subprocess
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import psutil
-
 
 @dataclass(frozen=True)
 class Finished:
@@ -36,6 +34,8 @@ def run_process(command: Sequence[str], stdin: str = "", *, timeout: float) -> F
 
 def kill_tree(pid: int) -> None:
     """Kill a process and its descendants: a compiler may be a wrapper script."""
+    import psutil  # here, so that the tools import on a borrowed card's machine, which may lack it
+
     with contextlib.suppress(psutil.NoSuchProcess):
         root = psutil.Process(pid)
         for process in [root, *root.children(recursive=True)]:
