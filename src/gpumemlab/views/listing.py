@@ -18,6 +18,8 @@ from pygments.lexers import get_lexer_by_name
 from gpumemlab.errors import InputError
 from gpumemlab.tools import Output
 
+_TINTS = {"-": "rgba(248,81,73,0.25)", "+": "rgba(46,160,67,0.25)"}  # they suit light and dark themes
+
 
 @dataclass(frozen=True, repr=False)
 class Listing:
@@ -63,6 +65,16 @@ class Table:
 def badge(text: str) -> str:
     look = "display:inline-block;font-size:85%;border:1px solid #888;border-radius:1em;padding:0 .7em"
     return f'<div><span style="{look}">{html.escape(text)}</span></div>'
+
+
+def patch_html(diff: str) -> str:
+    """A diff in red and green, for Markdown, where JupyterLab leaves a fenced one plain."""
+    lines = []
+    for line in diff.splitlines():
+        # MathJax would take the text between two PTX placeholders for a formula.
+        text, tint = html.escape(line, quote=False).replace("$", "&#36;"), _TINTS.get(line[:1])
+        lines.append(f'<span style="background-color:{tint}">{text}</span>' if tint else text or " ")
+    return "<pre><code>" + "\n".join(lines) + "</code></pre>"
 
 
 def table(header: Sequence[str], rows: Iterable[Iterable[object]], provenance: str = "") -> Table:
