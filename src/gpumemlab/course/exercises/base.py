@@ -21,6 +21,8 @@ class Exercise(ABC):
 
     # Set in a kernel that is being graded: it takes each answer, to be judged outside that kernel.
     collector: ClassVar[Callable[[str, Any], None] | None] = None
+    # The best result that each exercise has shown in this session, for the lesson's last cell.
+    seen: ClassVar[dict[str, Status]] = {}
 
     @property
     @abstractmethod
@@ -57,6 +59,8 @@ class Exercise(ABC):
             verdict = Verdict(Status.NOT_ATTEMPTED) if answer is ... else self.judge(pack(answer))
         except BadAnswer as problem:
             verdict = Verdict(Status.WRONG, str(problem))
+        earlier = Exercise.seen.get(self.number, Status.NOT_RUN)
+        Exercise.seen[self.number] = max(earlier, verdict.status, key=list(Status).index)
         return Feedback(self.number, verdict, self.hints, self.solution())
 
     def judge(self, packed: bytes, stop: Event | None = None) -> Verdict:

@@ -17,6 +17,7 @@ class Status(Enum):
     NOT_RUN = "not run"
     NOT_ATTEMPTED = "not attempted"
     WRONG = "not solved"
+    NO_COMPILER = "needs a compiler"  # the answer may be right
     SOLVED = "solved"
 
 
