@@ -3,13 +3,16 @@ ENV := .env
 READY := $(ENV)/.ready
 RUN := PATH="$(CURDIR)/$(ENV)/bin:$$PATH"
 
-.PHONY: lab test check notebooks check-recordings gpu-check environment
+.PHONY: lab test test-stand-in check notebooks check-recordings gpu-check environment
 
 lab: $(READY)  ## open your own copy of the course, in gpumemlab-course/
 	$(RUN) gpumemlab lab $(ARGS)
 
 test: $(READY)  ## the tests, and strict nbval on every notebook
 	$(RUN) pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile --nbval --nbval-current-env notebooks tests $(ARGS)
+
+test-stand-in: $(READY)  ## the GPU cells, tests and benchmarks, on a stand-in for the CUDA runtime
+	$(RUN) sh tests/stand_in/check.sh
 
 check: $(READY)  ## ruff on everything, mypy on the source
 	$(RUN) ruff check .
@@ -23,7 +26,7 @@ check-recordings: $(READY)  ## fail if a recording is not what the real compiler
 	$(RUN) python scripts/remake_notebooks.py --check
 
 gpu-check: $(READY)  ## on a card: GPU tests, GPU cells and their recordings, GPU benchmarks
-	$(RUN) PYTHON=python sh scripts/gpu_check.sh
+	$(RUN) python -m scripts.card check
 
 environment: $(READY)
 

@@ -1,27 +1,29 @@
-"""Runs the notebooks, and saves their outputs and the recordings that they need.
+"""Runs the notebooks with the real compilers, and saves their outputs and the recordings that they need.
 
-remake_notebooks.py [NOTEBOOK ...]   with the real compilers; all notebooks unless some are named
+remake_notebooks.py [NOTEBOOK ...]   with none named: all of them, and unused recordings are dropped
 remake_notebooks.py --check          fail if the committed compiler recordings differ from fresh ones
-remake_notebooks.py --gpu            on a card; compiler recordings are replayed and left alone
+
+Learners still hold the first edition, so the recordings that its notebooks need are kept and checked too.
 """
 
 import argparse
 import os
-import shutil
 import sys
 import tempfile
 from pathlib import Path
 
 import nbformat
+from jupyter_client.kernelspec import KernelSpecManager
+from jupyter_client.manager import AsyncKernelManager
 from nbclient import NotebookClient
 
-from gpumemlab.course import gpu_magic
 from gpumemlab.course.exercises import notebook_cells
 from gpumemlab.course.inventory import inventory
 from gpumemlab.course.notebooks import SHIPPED
-from gpumemlab.gpu.probe import require_device
+from gpumemlab.gpu.probe import STAND_IN, probe
 from gpumemlab.tools import recordings
 
+FIRST_EDITION = Path(__file__).parents[1] / "tests" / "first_edition"
 WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
 
 
@@ -36,19 +38,35 @@ def with_current_exercises(path):
     return notebook
 
 
-def execute(path):
-    notebook = with_current_exercises(path)
+class ThisPython(AsyncKernelManager):
+    """With no folder to search, the kernel python3 is this interpreter, and never a user's own."""
+
+    def __init__(self, **options):
+        super().__init__(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]), **options)
+
+
+def execute(notebook, name):
     with tempfile.TemporaryDirectory() as scratch:
         options = {"record_timing": False, "store_widget_state": False, "coalesce_streams": True}
-        client = NotebookClient(notebook, timeout=600, **options)
-        client.execute(cwd=scratch)
+        NotebookClient(notebook, timeout=600, kernel_manager_class=ThisPython, **options).execute(cwd=scratch)
     # A saved widget has no kernel behind it. Without its view, readers get the still picture.
     for cell in notebook.cells:
         for output in cell.get("outputs", ()):
             output.get("data", {}).pop(WIDGET_VIEW, None)
     notebook.metadata.language_info = {"name": "python", "pygments_lexer": "ipython3"}
-    print(f"ran {path.name}")
+    print(f"ran {name}")
     return notebook
+
+
+def execute_all(named):
+    """The notebooks to save, by path."""
+    if not named:
+        if not (older := sorted(FIRST_EDITION.glob("*.ipynb"))):
+            sys.exit(f"{FIRST_EDITION} has no notebooks, so the recordings that they need would be lost.")
+        for path in older:
+            execute(nbformat.read(path, as_version=4), f"the first edition's {path.name}")
+    paths = named or sorted(SHIPPED.glob("*.ipynb"))
+    return {path: execute(with_current_exercises(path), path.name) for path in paths}
 
 
 def contents(folder):
@@ -58,30 +76,27 @@ def contents(folder):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("notebooks", nargs="*", type=Path)
-    mode = parser.add_mutually_exclusive_group()
-    mode.add_argument("--check", action="store_true")
-    mode.add_argument("--gpu", action="store_true")
+    parser.add_argument("--check", action="store_true")
     options = parser.parse_args()
-    if options.gpu:
-        require_device()
-    elif missing := [
+    if probe().device == STAND_IN:
+        sys.exit("The stand-in's output must never be saved in a notebook. Run this without it.")
+    if missing := [
         need.what for need in inventory().needs if need.otherwise == "recorded" and not need.found
     ]:
         sys.exit(f"Recordings come from real compilers, and these are not installed: {', '.join(missing)}")
-    committed = gpu_magic.FOLDER if options.gpu else recordings.FOLDER
-    with tempfile.TemporaryDirectory() as fresh:
-        os.environ["GPUMEMLAB_RECORD_GPU" if options.gpu else "GPUMEMLAB_RECORD"] = fresh
-        executed = {path: execute(path) for path in options.notebooks or sorted(SHIPPED.glob("*.ipynb"))}
+    with tempfile.TemporaryDirectory() as folder:
+        # GPU cells replay what `scripts.card` took in, so that saved outputs are the same from any machine.
+        os.environ.update(GPUMEMLAB_RECORD=folder, CUDA_VISIBLE_DEVICES="")
+        executed = execute_all(options.notebooks)
+        fresh, committed = contents(Path(folder)), contents(recordings.FOLDER)
+        unused = set() if options.notebooks else committed.keys() - fresh.keys()
         if options.check:
-            changed = sorted(
-                {name for name, _ in contents(Path(fresh)).items() ^ contents(committed).items()}
-            )
-            sys.exit(f"Stale recordings; run `make notebooks`: {', '.join(changed)}" if changed else 0)
-        if not options.notebooks and committed.exists():
-            shutil.rmtree(committed)
-        committed.mkdir(exist_ok=True)
-        for path in Path(fresh).iterdir():
-            shutil.copy(path, committed)
+            stale = sorted(unused | {name for name in fresh if fresh[name] != committed.get(name)})
+            sys.exit(f"Stale recordings; run `make notebooks`: {', '.join(stale)}" if stale else 0)
+    for name, content in fresh.items():
+        (recordings.FOLDER / name).write_bytes(content)
+    for name in unused:
+        (recordings.FOLDER / name).unlink()
     for path, notebook in executed.items():
         nbformat.write(notebook, path)
 
