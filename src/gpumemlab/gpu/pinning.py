@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from math import gcd
 from typing import Any
 
 import numpy as np
 
 from gpumemlab.errors import InputError
-from gpumemlab.gpu.pinning_registry import Hold, PinningFailed, Registry
+from gpumemlab.gpu.pinning_registry import Hold, Lease, PinningFailed, Registry
 from gpumemlab.gpu.probe import require_device
 
 # cudaHostRegister's flags, which CuPy does not name.
@@ -25,6 +26,7 @@ class CudaDriver:
 
     def device_address(self, address: int) -> int | None:
         runtime = require_device().cuda.runtime
+        runtime.setDevice(runtime.getDevice())  # A new thread has no context, and so no device addresses.
         found = runtime.pointerGetAttributes(address)
         locked = found.type in (runtime.memoryTypeHost, runtime.memoryTypeManaged)
         return int(found.devicePointer) if locked and found.devicePointer else None
@@ -46,6 +48,7 @@ class Pinned:
         self.array = array
         span = range(*np.lib.array_utils.byte_bounds(array)) if array.nbytes else range(0)
         self._hold = Hold(span, array.flags.writeable, array)
+        self._lease: Lease | None = None  # made with the first device view, and shared by them all
         self._ended = False
 
     def __repr__(self) -> str:
@@ -57,20 +60,25 @@ class Pinned:
         return len(self._hold.span)
 
     def device_view(self) -> Any:
-        """A CuPy array over the same host memory, with no copy. It must not be used after the block."""
+        """A CuPy array over the same host memory, with no copy. The memory stays pinned while it lives."""
         if self._ended:
             raise PinningFailed("device_view() works only inside the `with pinned(...)` block")
         cupy, array, span = require_device(), self.array, self._hold.span
         dtype = _device_dtype(array)
-        start = _registry.device_address(self._hold) if span else 0
-        memory = cupy.cuda.UnownedMemory(start, len(span), array, cupy.cuda.runtime.getDevice())
-        first_element = cupy.cuda.MemoryPointer(memory, array.ctypes.data - span.start if span else 0)
-        return cupy.ndarray(array.shape, dtype, first_element, array.strides)
+        if not span:
+            nothing = cupy.cuda.UnownedMemory(0, 0, None, cupy.cuda.runtime.getDevice())
+            return cupy.ndarray(array.shape, dtype, cupy.cuda.MemoryPointer(nothing, 0), array.strides)
+        lease = self._lease = self._lease or _registry.lease(self._hold)
+        memory = _mapped_memory_type()(_registry.device_address(self._hold), len(span), lease)
+        return cupy.ndarray(array.shape, dtype, memory.at(array.ctypes.data - span.start), array.strides)
 
 
 @contextmanager
 def pinned(array: np.ndarray[Any, Any]) -> Iterator[Pinned]:
-    """Page-lock the bytes that `array` spans. Leaving the block waits for the device, then unlocks them."""
+    """Page-lock the bytes that `array` spans. Leaving the block waits for the device, then unlocks them.
+
+    A device view that outlives the block keeps them locked until it, and every slice of it, is gone.
+    """
     if not isinstance(array, np.ndarray):
         kind = type(array)
         raise InputError(f"pinned() takes a NumPy array, not {kind.__module__}.{kind.__name__}")
@@ -82,8 +90,37 @@ def pinned(array: np.ndarray[Any, Any]) -> Iterator[Pinned]:
         yield pin
     finally:
         pin._ended = True
-        if pin.nbytes:
-            _registry.release(pin._hold)
+        try:
+            if pin.nbytes:
+                _registry.release(pin._hold)
+        finally:
+            pin._lease = None
+
+
+@cache
+def _mapped_memory_type() -> Any:
+    """Made on first use, since its base class is CuPy's."""
+    cuda = require_device().cuda
+
+    class MappedMemory(cuda.UnownedMemory):  # type: ignore[misc, name-defined]
+        """Pinned bytes, as the device sees them.
+
+        Before `v += w`, CuPy copies `w` if the two overlap, but it compares their bounds only if their memory
+        objects start at one address. Any two host arrays may overlap, whoever owns them. So CuPy's compiled
+        code is told that all of these objects start at ORIGIN, while `ptr` gives Python the true start.
+        """
+
+        ORIGIN = 1  # CuPy allows no offset from 0
+        ptr = 0  # hides the base class's field
+
+        def __init__(self, start: int, size: int, lease: Lease) -> None:
+            super().__init__(self.ORIGIN, size, lease, cuda.runtime.getDevice())
+            self.ptr = start
+
+        def at(self, offset: int) -> Any:
+            return cuda.MemoryPointer(self, self.ptr + offset - self.ORIGIN)
+
+    return MappedMemory
 
 
 def _device_dtype(array: np.ndarray[Any, Any]) -> np.dtype[Any]:

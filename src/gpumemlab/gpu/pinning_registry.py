@@ -9,9 +9,10 @@ from __future__ import annotations
 
 import mmap
 import threading
-from collections.abc import Iterable
-from contextlib import suppress
-from dataclasses import dataclass, field
+import weakref
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 from gpumemlab.errors import GpumemlabError
@@ -44,8 +45,12 @@ class Hold:
     writable: bool
     owner: object = field(repr=False)
     devices: set[int] = field(default_factory=set)  # those that may have work in flight on the span
-    thread: threading.Thread = field(default_factory=threading.current_thread)
-    mapped: bool = False  # its device address has been handed out
+    # The thread whose `with` block this is. A lease's hold has none, since its views can pass to any thread.
+    thread: threading.Thread | None = field(default_factory=threading.current_thread)
+
+
+class Lease:
+    """Keeps a span registered, at the same device address, for as long as anything refers to it."""
 
 
 @dataclass(eq=False)
@@ -62,11 +67,12 @@ class Registry:
         self.driver = driver
         self.patience = patience  # seconds to wait for other threads
         self._registrations: list[Registration] = []
-        self._changed = threading.Condition()
+        self._changed = threading.Condition(threading.Lock())
+        self._expired: list[Hold] = []  # of leases that have ended, and are yet to be released
 
     def acquire(self, hold: Hold) -> None:
         hold.devices.add(self.driver.current_device())
-        with self._changed:
+        with self._editing():
             if not self._changed.wait_for(lambda: self._may_proceed(hold), self.patience):
                 raise PinningFailed(
                     f"another thread has kept part of this array pinned for {self.patience:g} seconds; "
@@ -82,23 +88,61 @@ class Registry:
         try:
             self._synchronize([hold])
         finally:
-            with self._changed:
-                self._changed.notify_all()
-                for registration in self._overlapping(hold):
-                    if hold in registration.holds:
-                        registration.holds.remove(hold)
-                        if not registration.holds:
-                            self._remove(registration)
+            with self._editing():
+                self._drop(hold)
+
+    def lease(self, hold: Hold) -> Lease:
+        lease, second = Lease(), replace(hold, thread=None)  # The two holds share their set of devices.
+        weakref.finalize(lease, self._expire, second).atexit = False
+        with self._editing():
+            if home := self._covering(hold):
+                home.holds.append(second)
+        return lease
 
     def device_address(self, hold: Hold) -> int:
         """Where a kernel on the current device finds the first byte of the span."""
-        with self._changed:
+        with self._editing():
             address = self.driver.device_address(hold.span.start)
             if address is None:
                 raise PinningFailed("this array is no longer page-locked")
-            hold.mapped = True
-            hold.devices = hold.devices | {self.driver.current_device()}
+            hold.devices.add(self.driver.current_device())
             return address
+
+    # The garbage collector can end a lease at any point, even in a thread that is halfway through an edit.
+    # So an expired hold is queued, and is released by whoever next finds the records free.
+
+    @contextmanager
+    def _editing(self) -> Iterator[None]:
+        try:
+            with self._changed:
+                yield
+        finally:
+            self._release_expired()
+
+    def _expire(self, hold: Hold) -> None:
+        self._expired.append(hold)
+        self._release_expired()
+
+    def _release_expired(self) -> None:
+        while self._expired and self._changed.acquire(blocking=False):
+            try:
+                while self._expired:
+                    hold = self._expired.pop()
+                    # There is no caller to tell. After a kernel's fault, CUDA's next call reports it again.
+                    with suppress(RuntimeError):
+                        self._synchronize([hold])
+                    with suppress(RuntimeError):
+                        self._drop(hold)
+            finally:
+                self._changed.release()
+
+    def _drop(self, hold: Hold) -> None:
+        self._changed.notify_all()
+        for registration in self._overlapping(hold):
+            if hold in registration.holds:
+                registration.holds.remove(hold)
+                if not registration.holds:
+                    self._remove(registration)
 
     def _overlapping(self, hold: Hold) -> list[Registration]:
         start, stop = hold.span.start, hold.span.stop
@@ -114,15 +158,16 @@ class Registry:
     def _may_proceed(self, hold: Hold) -> bool:
         """Replacing a registration unmaps it for a moment, in which another thread might launch a kernel."""
         threads = {other.thread for each in self._overlapping(hold) for other in each.holds} - {hold.thread}
-        return self._covering(hold) is not None or not any(thread.is_alive() for thread in threads)
+        return self._covering(hold) is not None or not any(each and each.is_alive() for each in threads)
 
     def _replace(self, old: list[Registration], hold: Hold) -> None:
         """Swap `old` for one registration that covers their holds and the new one, or else put them back."""
         others = [other for each in old for other in each.holds]
-        if any(other.mapped and self.device_address(other) != other.span.start for other in others):
+        leased = [other.span.start for other in others if other.thread is None]
+        if any(self.driver.device_address(start) != start for start in leased):
             raise PinningFailed(
                 "part of this array is pinned and has a device view, which this system would move; "
-                "pin the whole array first"
+                "delete the view, or pin the whole array first"
             )
         if others:
             self._synchronize(others)
