@@ -28,7 +28,8 @@ def strided_copy(view: Any, out: Any = None, *, upto: str = "tiled") -> Any:
         raise InputError(f"strided_copy() takes a CuPy array, not {_kind(view)}")
     with cupy.cuda.Device(view.data.device_id):
         if out is None:
-            out = cupy.empty(view.shape, view.dtype)
+            # cupy.empty refuses dtypes that CuPy cannot compute with, such as dates and strings.
+            out = cupy.ndarray(view.shape, view.dtype, cupy.cuda.alloc(view.nbytes))
         elif not isinstance(out, cupy.ndarray):
             raise InputError(f"out must be a CuPy array, not {_kind(out)}")
         else:
