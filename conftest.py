@@ -31,8 +31,36 @@ def pytest_runtest_setup(item):
                 missing(wanted)
     if item.get_closest_marker("nvrtc") and probe().nvrtc is None:
         missing("NVRTC")
-    if item.get_closest_marker("gpu") and probe().problem:
+    if item.get_closest_marker("gpu"):
+        require_the_right_device(item)
+
+
+def require_the_right_device(item):
+    if probe().problem and "GPUMEMLAB_STAND_IN" in os.environ:
+        pytest.fail(f"the stand-in did not load: {probe().problem}", pytrace=False)
+    if probe().problem:
         pytest.skip(probe().problem)
+    if marker := item.get_closest_marker("stand_in" if probe().is_card else "card"):
+        pytest.skip(f"only on {'the stand-in' if probe().is_card else 'a card'}: {marker.args[0]}")
+
+
+def is_gpu_cell(item):
+    return getattr(item, "cell", None) and item.cell.source.startswith("%%gpu")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item):
+    yield
+    # A notebook's kernel that found no device would say "not run", and pass.
+    if is_gpu_cell(item) and probe().device not in str(item.test_outputs):
+        pytest.fail(f"this cell does not say that it ran on {probe().device}", pytrace=False)
+
+
+def pytest_terminal_summary(terminalreporter):
+    reports = [each for outcome in ("passed", "failed") for each in terminalreporter.stats.get(outcome, [])]
+    if any("gpu" in each.keywords for each in reports) and probe().device:
+        kind = "a card" if probe().is_card else "not a card"
+        terminalreporter.write_line(f"GPU tests ran on: {probe().device} ({kind})")
 
 
 def pytest_collectstart(collector):
@@ -43,7 +71,8 @@ def pytest_collectstart(collector):
 
 def pytest_collection_modifyitems(items):
     for item in items:
-        if getattr(item, "cell", None) and item.cell.source.startswith("%%gpu"):
+        if is_gpu_cell(item):
             # Its timings vary, so its own assertions are the check.
             item.options["check"] = False
+        if is_gpu_cell(item) or item.get_closest_marker("stand_in"):
             item.add_marker(pytest.mark.gpu)
