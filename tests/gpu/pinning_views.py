@@ -33,3 +33,14 @@ VIEWS = {
     "field": lambda: records()["value"][::-1],
     "big-endian": lambda: grid().astype(">f4"),
 }
+
+
+def span(array):
+    """By brute force, from the address of every element."""
+    starts = array.ctypes.data + sum(map(np.multiply, np.indices(array.shape), array.strides))
+    return range(np.min(starts), np.max(starts) + array.itemsize) if array.size else range(0)
+
+
+def mapped_grid(folder, mode):
+    np.save(folder / "grid.npy", grid())
+    return np.load(folder / "grid.npy", mmap_mode=mode)

@@ -102,5 +102,5 @@ def test_a_kernel_reads_every_field(seed):
         column[1] = number
     source = "\n".join([*struct.declarations, 'extern "C"', struct.reader()])
     out = cupy.zeros(len(expected), np.float64)
-    cupy.RawKernel(source, "read_fields")((1,), (1,), (cupy.asarray(values), out))
+    cupy.RawKernel(source, "read_fields")((1,), (1,), (cupy.asarray(values.view(np.uint8)), out))
     assert np.array_equal(out.get(), expected)

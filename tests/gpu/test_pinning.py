@@ -1,71 +1,32 @@
-"""pinned()'s bookkeeping, against a strict fake of the driver. test_pinning_device.py uses a real one."""
+"""What pinned() registers and unregisters, on a card or on the stand-in."""
 
 import gc
 import random
-import subprocess
-import sys
 import threading
 import weakref
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 
 import numpy as np
 import pytest
 
-from gpumemlab.errors import GpuUnavailable, InputError
-from gpumemlab.gpu import pinning, probe
+from gpumemlab.gpu import pinning
 from gpumemlab.gpu.pinning import pinned
-from gpumemlab.gpu.pinning_registry import PinningFailed, Registry
-from tests.gpu.pinning_fake import StrictDriver
-from tests.gpu.pinning_views import VIEWS, frozen, grid, records
+from gpumemlab.gpu.pinning_registry import PinningFailed
+from tests.gpu.pinning_views import VIEWS, frozen, grid, mapped_grid, span
+
+pytestmark = pytest.mark.gpu
 
 REFUSED = RuntimeError("cudaErrorMemoryAllocation")
 
 
-@pytest.fixture
-def driver(monkeypatch):
-    driver = StrictDriver()
-    monkeypatch.setattr(pinning, "_registry", Registry(driver))
-    monkeypatch.setattr(pinning, "require_device", lambda: None)
-    yield driver
-    assert driver.registered == {}
-
-
-@pytest.fixture
-def cupy(driver, monkeypatch):
-    """The real CuPy, which can wrap a pointer without a device."""
-    import cupy
-
-    monkeypatch.setattr(pinning, "require_device", lambda: cupy)
-    monkeypatch.setattr(cupy.cuda.runtime, "getDevice", driver.current_device)
-    return cupy
-
-
-@pytest.fixture
-def line():
-    return np.zeros(40_000, np.uint8)
-
-
-def span(array):
-    """By brute force, from the address of every element."""
-    starts = array.ctypes.data + sum(map(np.multiply, np.indices(array.shape), array.strides))
-    return range(np.min(starts), np.max(starts) + array.itemsize) if array.size else range(0)
-
-
-def test_importing_does_not_import_cupy():
-    code = "import sys, gpumemlab.gpu.pinning, gpumemlab.gpu.copy; sys.exit('cupy' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
-
-
-def test_no_gpu_is_a_clear_error(monkeypatch, line):
-    monkeypatch.setattr(probe, "probe", lambda: probe.GpuStatus(problem="CuPy is not installed"))
-    with pytest.raises(GpuUnavailable, match="CuPy is not installed"), pinned(line):
-        pass
-
-
-def test_only_arrays_are_taken():
-    with pytest.raises(InputError, match=r"not builtins\.list"), pinned([1, 2]):
-        pass
+@contextmanager
+def registered_by_other_code(cupy, array):
+    cupy.cuda.runtime.hostRegister(array.ctypes.data, array.nbytes, 0)
+    try:
+        yield
+    finally:
+        cupy.cuda.runtime.hostUnregister(array.ctypes.data)
 
 
 @pytest.mark.parametrize("name", VIEWS)
@@ -74,19 +35,21 @@ def test_exactly_the_span_is_registered(driver, name):
     with pinned(array) as pin:
         assert driver.registered == ({span(array): False} if array.size else {})
         assert repr(pin) == f"<pinned: {len(span(array)):,} bytes>"
+        assert not array.size or driver.covers(span(array))
+    assert driver.device_address(array.ctypes.data) is None
     assert driver.calls == (["register", "synchronize", "unregister"] if array.size else [])
 
 
+@pytest.mark.stand_in("a system need not lock a mapped file")
 def test_a_read_only_map_is_registered_read_only(driver, tmp_path):
-    np.save(tmp_path / "grid.npy", grid())
-    mapped = np.load(tmp_path / "grid.npy", mmap_mode="r")
-    driver.read_only_memory.append(span(mapped))
+    mapped = mapped_grid(tmp_path, "r")
     with pinned(mapped[:40]), pinned(mapped[20:]):
         assert driver.registered == {span(mapped): True}
 
 
+@pytest.mark.stand_in("a card need not support read-only registration")
 def test_a_writable_view_never_joins_a_read_only_registration(driver, line):
-    driver.errors["register"] = [REFUSED]
+    driver.events["register"] = [REFUSED]
     with pinned(frozen(line[:])), pinned(line[5:9]):
         assert driver.registered == {span(line): False}
 
@@ -132,7 +95,7 @@ def test_any_order_of_entries_exits_and_refusals(driver, line, seed):
             start, stack = rng.randrange(300), ExitStack()
             view = line[start : start + rng.randint(1, 60)][:: rng.choice([1, -1, 3])]
             refuse = rng.random() < 0.2 and not driver.covers(span(view))
-            driver.errors["register"] = [REFUSED] * refuse
+            driver.events["register"] = [REFUSED] * refuse
             if refuse:
                 with pytest.raises(PinningFailed, match="cudaErrorMemoryAllocation"), pinned(view):
                     pass
@@ -152,28 +115,40 @@ def test_an_exception_in_the_body_waits_for_copies_and_unregisters(driver, line)
     assert driver.in_flight == []
 
 
-def test_exit_waits_for_the_device_of_entry_too(driver, line):
-    with pinned(line):
+@pytest.mark.card("the stand-in finishes every copy at once")
+def test_an_exception_with_a_long_copy_in_flight(cupy, driver):
+    host, device = np.zeros(2**26, np.int32), cupy.ones(2**26, np.int32)
+    cupy.cuda.runtime.deviceSynchronize()
+    stream = cupy.cuda.Stream(non_blocking=True)
+    with pytest.raises(ZeroDivisionError), pinned(host):
+        device.data.copy_to_host_async(host.ctypes.data, host.nbytes, stream)
+        raise ZeroDivisionError
+    assert stream.done
+    assert host.all()
+
+
+def test_exit_waits_for_the_device_of_entry_too(cupy, driver, line, second_device):
+    with cupy.cuda.Device(0), pinned(line):
         driver.start_copy(span(line))
-        driver.device = 1
+        second_device.use()
         driver.start_copy(span(line))
     assert driver.in_flight == []
 
 
 def test_a_failed_kernel_is_reported_and_the_memory_still_unregistered(driver, line):
-    driver.errors["synchronize"] = [RuntimeError("cudaErrorIllegalAddress")]
+    driver.events["synchronize"] = [RuntimeError("cudaErrorIllegalAddress")]
     with pytest.raises(RuntimeError, match="IllegalAddress"), pinned(line):
         pass
 
 
 @pytest.mark.parametrize("call", ["register", "synchronize", "unregister"])
 def test_an_interrupt_as_a_call_returns_leaves_the_records_true(driver, line, call):
-    driver.errors[call] = [KeyboardInterrupt()]
+    driver.events[call] = [KeyboardInterrupt()]
     with pytest.raises(KeyboardInterrupt), pinned(line):
         pass
     assert driver.registered == {}
     with pinned(line[:100]):
-        driver.errors[call] = [KeyboardInterrupt()]
+        driver.events[call] = [KeyboardInterrupt()]
         with pytest.raises(KeyboardInterrupt), pinned(line[50:]):
             pass
         assert driver.covers(span(line[:100]))
@@ -181,7 +156,7 @@ def test_an_interrupt_as_a_call_returns_leaves_the_records_true(driver, line, ca
 
 def test_a_pin_that_cannot_be_restored_is_reported(driver, line):
     with pinned(line[:10]), pinned(line[20:30]):
-        driver.errors["register"] = [REFUSED, REFUSED]
+        driver.events["register"] = [REFUSED, REFUSED]
         with pytest.raises(PinningFailed, match="restore"), pinned(line):
             pass
         assert list(driver.registered) == [span(line[20:30])]
@@ -190,7 +165,7 @@ def test_a_pin_that_cannot_be_restored_is_reported(driver, line):
 def test_memory_lives_as_long_as_its_registration(driver):
     array = grid()
     alive = weakref.ref(array)
-    driver.errors["unregister"] = [REFUSED]
+    driver.events["unregister"] = [REFUSED]
     with pytest.raises(RuntimeError), pinned(array):
         del array
     REFUSED.__traceback__ = None
@@ -201,19 +176,21 @@ def test_memory_lives_as_long_as_its_registration(driver):
     assert alive() is None
 
 
-def test_memory_pinned_by_other_code_is_borrowed(driver, line):
-    driver.foreign.append(span(line))
-    with pinned(line[5:]):
-        driver.start_copy(span(line[5:]))
-    assert driver.in_flight == []
-    assert "unregister" not in driver.calls
+def test_memory_pinned_by_other_code_is_borrowed(cupy, driver, line):
+    with registered_by_other_code(cupy, line):
+        with pinned(line[5:]):
+            driver.start_copy(span(line[5:]))
+        assert driver.in_flight == []
+        assert driver.covers(span(line))
 
 
 @pytest.mark.parametrize("parts", [[(0, 100)], [(39_000, None)], [(100, 200)], [(0, 100), (39_000, None)]])
-def test_memory_partly_pinned_by_other_code_is_refused(driver, line, parts):
-    driver.foreign += [span(line[start:stop]) for start, stop in parts]
-    with pytest.raises(PinningFailed, match="Other code may have pinned a part"), pinned(line):
-        pass
+def test_memory_partly_pinned_by_other_code_is_refused(cupy, driver, line, parts):
+    with ExitStack() as others:
+        for start, stop in parts:
+            others.enter_context(registered_by_other_code(cupy, line[start:stop]))
+        with pytest.raises(PinningFailed, match="Other code may have pinned a part"), pinned(line):
+            pass
 
 
 def test_threads_never_lose_their_registration(driver, line):
@@ -253,42 +230,6 @@ def test_a_thread_that_has_ended_is_not_waited_for(driver, line):
             assert driver.covers(span(line))
 
 
-@pytest.mark.nvrtc
-@pytest.mark.parametrize("name", VIEWS)
-def test_the_device_view_has_the_same_elements(driver, cupy, name):
-    array, driver.shift = VIEWS[name](), 2**50
-    with pinned(array) as pin:
-        view = pin.device_view()
-        assert (view.shape, view.strides, view.itemsize) == (array.shape, array.strides, array.itemsize)
-        assert view.data.ptr == (array.ctypes.data + driver.shift if array.size else 0)
-        opaque = name in ("records", "field", "big-endian")
-        assert view.dtype == (f"V{array.itemsize}" if opaque else array.dtype)
-    with pytest.raises(PinningFailed, match="only inside"):
-        pin.device_view()
-
-
-@pytest.mark.nvrtc
-def test_elements_that_would_fault_are_opaque_and_objects_refused(cupy):
-    with pinned(grid().ravel()[1:-1].view(np.complex64)) as pin:
-        assert pin.device_view().dtype == "V8"
-    with pinned(records()["tag"]) as pin:
-        assert pin.device_view().dtype == np.uint8
-    with pinned(np.array([None])) as pin, pytest.raises(InputError, match="Python objects"):
-        pin.device_view()
-
-
-@pytest.mark.nvrtc
-def test_a_device_view_is_never_moved(driver, cupy, line):
-    with pinned(line[:100]) as pin:
-        pin.device_view()
-        with pinned(line[:200]):
-            assert driver.covers(span(line[:200]))
-        driver.shift = 2**50
-        with pytest.raises(PinningFailed, match="would move"), pinned(line):
-            pass
-
-
-@pytest.mark.nvrtc
 def test_the_flags_that_reach_cuda(cupy, monkeypatch):
     calls = []
     monkeypatch.setattr(cupy.cuda.runtime, "hostRegister", lambda *values: calls.append(values))

@@ -45,6 +45,7 @@ def test_the_median_of_finished_work_after_the_warm_up(monkeypatch, timer):
 
 
 @pytest.mark.gpu
+@pytest.mark.card("the stand-in has no clock and no queue")
 @pytest.mark.parametrize("timer", [gpu_seconds, wall_seconds])
 def test_queued_work_is_counted(timer):
     spin = require_device().RawKernel(SPIN, "spin")
