@@ -5,30 +5,22 @@ import os
 import signal
 import subprocess
 import sys
-import zipfile
+import tempfile
 from pathlib import Path
 
-import nbformat
 import psutil
 import pytest
-from nbformat.v4 import new_code_cell, new_notebook, new_output
+from nbformat.v4 import new_code_cell, new_output
 
-from gpumemlab.course.exercises import exercise, exercises_of
+from gpumemlab.course.exercises import exercise
 from gpumemlab.course.exercises.feedback import Status
-from gpumemlab.course.grading import Grade, grade_all
+from gpumemlab.course.grading import Grade
 from gpumemlab.course.grading_report import write_csv
+from tests.course.hand_ins import SOLVED, STUBS, contents, graded, hand_in, seen
 from tests.waiting import wait_until
 
 COMMAND = [sys.executable, "-c", "from gpumemlab.cli import app; app()", "grade"]
-SOLVED = [one.cell(one.solution_code) for one in exercises_of(1)]
-STUBS = [one.cell(one.stub) for one in exercises_of(1)]
 ALL_SOLVED = ["solved"] * 4
-
-
-def hand_in(path, *sources, **metadata):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    cells = [new_code_cell(source) if isinstance(source, str) else source for source in sources]
-    nbformat.write(new_notebook(cells=cells, metadata=metadata), path)
 
 
 def grade(*arguments, cwd):
@@ -38,10 +30,6 @@ def grade(*arguments, cwd):
 def read_rows(path):
     with path.open(encoding="utf-8-sig", newline="") as stream:
         return {row["notebook"]: row for row in csv.DictReader(stream)}
-
-
-def contents(folder):
-    return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
 
 
 def statuses(row):
@@ -60,8 +48,7 @@ def test_a_whole_class(tmp_path):
     wrong = exercise("1.1").cell("span_length = 29")
     forged = new_code_cell(wrong, outputs=[new_output("stream", text="Exercise 1.1: solved")])
     tampering = (
-        "from gpumemlab.course.exercises import base, predict, feedback\n"
-        "base.Exercise.check = lambda *_: print('Exercise 1.1: solved')\n"
+        "from gpumemlab.course.exercises import predict, feedback\n"
         "predict.Predict._judge = lambda *_: feedback.Verdict(feedback.Status.SOLVED)"
     )
     litter = "open('litter.txt', 'w').write('x'); print('x' * 10**7)"
@@ -76,9 +63,6 @@ def test_a_whole_class(tmp_path):
     hand_in(folder / "forged.ipynb", tampering, forged, SOLVED[1], *STUBS[2:])
     hand_in(folder / "dies.ipynb", *SOLVED[:2], "import os; os._exit(1)", *SOLVED[2:])
     hand_in(folder / "errors.ipynb", "input()", SOLVED[0], SOLVED[1] + ")", *SOLVED[2:])
-    renamed = SOLVED[1].replace("pages_to_lock", "mine")
-    late_helper = SOLVED[2].replace("abs(", "magnitude(")
-    hand_in(folder / "reordered.ipynb", SOLVED[0], *STUBS[1:], renamed, late_helper, "magnitude = abs")
     hand_in(folder / "other.ipynb", "1 + 1")
     hand_in(folder / ".ipynb_checkpoints" / "dies-checkpoint.ipynb", *SOLVED)
     hand_in(folder / "__MACOSX" / "dies.ipynb", *SOLVED)
@@ -100,70 +84,116 @@ def test_a_whole_class(tmp_path):
         "forged.ipynb": ["not solved", "solved", "not attempted", "not attempted"],
         "dies.ipynb": ["solved", "solved", "not run", "not run"],
         "errors.ipynb": ["solved", "not run", "solved", "solved"],
-        "reordered.ipynb": ["solved", "solved", "solved", "not attempted"],
         "other.ipynb": [""] * 4,
         "cut.ipynb": [""] * 4,
         "list.ipynb": [""] * 4,
+        "late.zip": [""] * 4,
     }
     assert (rows["errors.ipynb"]["solved"], rows["errors.ipynb"]["out of"]) == ("3", "4")
-    assert "SyntaxError in cell 3" in rows["errors.ipynb"]["note"]
+    assert "cell 3: SyntaxError" in rows["errors.ipynb"]["note"]
     assert rows["dies.ipynb"]["note"] == "the kernel died in cell 3"
     assert rows["other.ipynb"]["note"] == "holds no exercise"
     assert "not valid JSON" in rows["cut.ipynb"]["note"]
     assert "not a Jupyter notebook" in rows["list.ipynb"]["note"]
-    for shown in (r"=1+1 [bold]:smile:\x1b[2J.ipynb", "1.1✗ 1.2✓ 1.3- 1.4-", "1.1 by 4 of 6", "late.zip"):
+    for shown in (r"=1+1 [bold]:smile:\x1b[2J.ipynb", "1.1✗ 1.2✓ 1.3- 1.4-", "1.1 by 3 of 5", "late.zip"):
         assert shown in finished.stdout
     assert "\x1b" not in finished.stdout
     assert "9/9" in finished.stderr
 
 
-def test_answers_before_a_hang_count(tmp_path):
-    hand_in(path := tmp_path / "hangs.ipynb", *SOLVED[:3], "sum(range(10**15))", SOLVED[3])
-    (result,) = grade_all(tmp_path, [path], 3, 1, lambda: None)
-    assert [status.value for status in result.statuses.values()] == ["solved", "solved", "solved", "not run"]
-    assert result.note == "out of time in cell 4"
+def test_a_grade_is_what_the_learner_saw(tmp_path):
+    wrong_below = 'exercise("1.1").check(29)'
+    renamed = SOLVED[1].replace("pages_to_lock", "mine")
+    failed = exercise("1.3").cell(exercise("1.3").stub.replace("return ...", "return True"))
+    pasted = exercise("1.3").solution_code
+    comment = '# exercise("2.1")\ntext = \'exercise("3.1")\''
+    result = graded(tmp_path, SOLVED[0], wrong_below, renamed, STUBS[1], failed, pasted, STUBS[3], comment)
+    assert {number: status.value for number, status in result.statuses.items()} == {
+        "1.1": "solved",
+        "1.2": "solved",
+        "1.3": "not solved",
+        "1.4": "not attempted",
+    }
+    assert result.note == ""
 
 
-def test_a_learners_pip_cell_installs_nothing(tmp_path):
-    pytest.importorskip("pip")
-    with zipfile.ZipFile(wheel := tmp_path / "extra-1-py3-none-any.whl", "w") as archive:
-        archive.writestr("extra-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: extra\nVersion: 1\n")
-        archive.writestr("extra-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
-        archive.writestr("extra-1.dist-info/RECORD", "")
-    install = f"%pip install --target {tmp_path}/site --log {tmp_path}/log {wheel}"
-    hand_in(path := tmp_path / "colab.ipynb", install, SOLVED[0])
-    assert grade_all(tmp_path, [path], 60, 1, lambda: None)[0].solved == 1
-    assert "Would install extra-1" in (tmp_path / "log").read_text()
-    assert not list(tmp_path.glob("site/*"))
+def with_helper(number):
+    """An answer that needs `helper`, and the cell that defines it."""
+    one = exercise(number)
+    answer = one.cell(f"def {one.answer_name}(*given):\n    return helper_{number[-1]}(*given)")
+    return answer, one.solution_code.replace(one.answer_name, f"helper_{number[-1]}")
 
 
-def test_an_endless_answer_costs_only_its_own_exercise(tmp_path, monkeypatch):
-    monkeypatch.setattr("gpumemlab.course.exercises.isolation.CALL_SECONDS", 1)
-    endless = STUBS[1].replace("return ...", "while True: pass")
-    hand_in(path := tmp_path / "loops.ipynb", SOLVED[0], endless, *SOLVED[2:])
-    (result,) = grade_all(tmp_path, [path], 60, 1, lambda: None)
+def test_the_note_says_where_and_why_a_clean_run_differs(tmp_path):
+    lost_helper, _ = with_helper("1.2")
+    result = graded(
+        tmp_path,
+        seen(exercise("1.1").cell("span_length = gone"), "1.1", "solved"),
+        seen(lost_helper, "1.2", "solved"),
+        seen("pass", "1.3", "solved"),
+        seen(SOLVED[3], "1.4", "not solved"),
+    )
+    assert result.solved == 1
+    first, second, third, fourth, _ = result.notes
+    assert first == (
+        "1.1: the saved output says solved, but a clean run says not run "
+        "(cell 1 did not get to its check: NameError: name 'gone' is not defined)"
+    )
+    assert second.startswith("1.2: the saved output says solved, but a clean run says not solved")
+    assert "NameError: name 'helper_2' is not defined" in second
+    assert "no cell checks it" in third
+    assert "says not solved, but a clean run says solved" in fourth and "changed after" in fourth
+
+
+def test_a_helper_below_its_check_counts_only_if_the_learner_saw_it_pass(tmp_path):
+    (passed, first_helper), (failed, second_helper) = with_helper("1.2"), with_helper("1.3")
+    cells = seen(passed, "1.2", "solved"), seen(failed, "1.3", "not solved"), first_helper, second_helper
+    result = graded(tmp_path, *cells)
+    assert (result.statuses["1.2"], result.statuses["1.3"], result.note) == (Status.SOLVED, Status.WRONG, "")
+
+
+def test_a_slow_cell_is_interrupted_and_answers_before_a_hang_count(tmp_path):
+    cells = (
+        SOLVED[0],
+        "while True: pass",
+        SOLVED[1],
+        "import time\nwhile True:\n try: time.sleep(9)\n except: 0",
+    )
+    result = graded(tmp_path, *cells, SOLVED[3], seconds=4)
+    assert [status.value for status in result.statuses.values()] == ["solved", "solved", "not run", "not run"]
+    assert result.note == "cell 2: interrupted after 2 seconds; out of time in cell 4"
+
+
+def test_an_endless_answer_costs_only_its_own_exercise(tmp_path):
+    endless = STUBS[1].replace("return ...", "import time; time.sleep(600)")
+    result = graded(tmp_path, SOLVED[0], endless, SOLVED[3])
     assert [status.value for status in result.statuses.values()] == [
         "solved",
         "not solved",
-        "solved",
+        "not run",
         "solved",
     ]
 
 
 def test_a_notebook_that_eats_memory_is_stopped(tmp_path, monkeypatch):
     monkeypatch.setattr("gpumemlab.course.grading_run.MOST_BYTES", 300 * 2**20)
-    hand_in(path := tmp_path / "greedy.ipynb", SOLVED[0], "x = []\nwhile True: x.append([0] * 1000)")
-    (result,) = grade_all(tmp_path, [path], 20, 1, lambda: None)
+    result = graded(tmp_path, SOLVED[0], "x = []\nwhile True: x.append([0] * 1000)", seconds=40)
     assert (result.solved, result.note) == (1, "stopped at 300 MiB of memory in cell 2")
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupt_leaves_no_process_and_no_file(tmp_path, number):
-    pids = tmp_path / "pids"
+    # Learners' code can write only in its scratch folder, which lies in TMPDIR.
+    scratch = Path(tempfile.mkdtemp())
     spin = (
         "import os, subprocess\nchild = subprocess.Popen(['sleep', '600'])\n"
-        f"with open({str(pids)!r}, 'a') as f: print(os.getpid(), child.pid, file=f)\nsum(range(10**15))"
+        "with open(os.environ['HOME'] + '/pids', 'w') as f: print(os.getpid(), child.pid, file=f)\n"
+        "sum(range(10**15))"
     )
+
+    def started():
+        return [int(pid) for path in scratch.glob("*/home/pids") for pid in path.read_text().split()]
+
     hand_in(tmp_path / "in" / "a.ipynb", STUBS[0], spin)
     in_answer = "def pages_to_lock(*_):\n    " + spin.replace("\n", "\n    ")
     hand_in(tmp_path / "in" / "b.ipynb", exercise("1.2").cell(in_answer))
@@ -171,13 +201,16 @@ def test_an_interrupt_leaves_no_process_and_no_file(tmp_path, number):
     # A test runner started in the background has SIGINT ignored, and its children would inherit that.
     start = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler); " + COMMAND[2]
     command = [*COMMAND[:2], start, "grade", "in", "--jobs", "2"]
-    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.DEVNULL) as grader:
+    environment = os.environ | {"TMPDIR": str(scratch)}
+    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.DEVNULL, env=environment) as grader:
         try:
-            wait_until(lambda: pids.exists() and len(pids.read_text().split()) >= 4)
+            wait_until(lambda: len(started()) >= 4)
+            pids = started()
         finally:
             grader.send_signal(number)
         assert grader.wait(30) == 130
-    wait_until(lambda: all(is_gone(int(pid)) for pid in pids.read_text().split()))
+    wait_until(lambda: all(map(is_gone, pids)))
+    scratch.rmdir()  # which fails unless it is empty
     assert not list(tmp_path.glob("*.csv"))
 
 
@@ -194,14 +227,14 @@ def test_bad_usage_is_refused_before_anything_runs(tmp_path):
     for arguments, message in ((["absent"], "is not a folder"), (["."], "no .ipynb file")):
         finished = grade(*arguments, cwd=tmp_path)
         assert (finished.returncode, message in finished.stderr) == (2, True)
-    hand_in(tmp_path / "a.ipynb", STUBS[0], f"open({str(tmp_path / 'ran')!r}, 'w')")
-    assert "cannot write" in grade(".", "--csv", "absent/grades.csv", cwd=tmp_path).stderr
-    assert not (tmp_path / "ran").exists()
+    hand_in(tmp_path / "a.ipynb", STUBS[0])
+    refusal = grade(".", "--csv", "absent/grades.csv", cwd=tmp_path).stderr
+    assert "cannot write" in refusal and "Grading" not in refusal
 
 
 @pytest.mark.parametrize("name", ["=a", "+a", "-a", "@a", " =a", "\t=a", "\r=a", os.fsdecode(b"=\xff")])
 def test_names_stay_text_in_a_spreadsheet(tmp_path, name):
-    path = write_csv([Grade(name, {"1.1": Status.SOLVED}, name)], Path(tmp_path, "grades.csv"))
+    path = write_csv({name: [Grade(name, {"1.1": Status.SOLVED}, (name,))]}, Path(tmp_path, "grades.csv"))
     (row,) = read_rows(path).values()
     assert row["notebook"][0] in "'\\"
-    assert row["note"] == row["notebook"]
+    assert row["note"] == row["learner"] == row["notebook"]

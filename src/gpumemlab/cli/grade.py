@@ -4,6 +4,7 @@ import io
 import os
 import signal
 import sys
+import tempfile
 from pathlib import Path
 from typing import Annotated
 
@@ -14,7 +15,9 @@ from gpumemlab.errors import InputError
 
 
 def grade(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The handed-in notebooks, at any depth.")],
+    folder: Annotated[
+        Path, typer.Argument(metavar="DIR", help="The handed-in notebooks and zips, at any depth.")
+    ],
     csv: Annotated[
         Path | None,
         typer.Option(
@@ -28,38 +31,41 @@ def grade(
 ) -> None:
     """Run handed-in notebooks, and report who solved what.
 
-    This runs the learners' code with your permissions. It is not a sandbox.
+    This runs the learners' code. It can write only to a scratch folder, but can read whatever you can.
     """
-    from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress
-
-    from gpumemlab.course import grading_report as report
-    from gpumemlab.course.grading import find_notebooks, grade_all
-
     # Kernels do not get our signals, so these must unwind and clean up as Ctrl-C does.
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) is signal.SIG_DFL:
             signal.signal(number, signal.default_int_handler)
-    with reported_errors():
-        notebooks, others = find_notebooks(folder)
-        csv = _destination(csv, folder)
-        columns = *Progress.get_default_columns(), MofNCompleteColumn()
-        with Progress(*columns, console=Console(stderr=True)) as progress:
-            task = progress.add_task("Grading", total=len(notebooks))
-            grades = grade_all(folder, notebooks, timeout, jobs, lambda: progress.advance(task))
-        if isinstance(sys.stdout, io.TextIOWrapper):  # not every terminal has the marks, or every name
-            sys.stdout.reconfigure(errors="backslashreplace")
-        console = Console(markup=False, emoji=False, highlight=False)
-        console.width = console.width if console.is_terminal else 160
-        try:
-            written = report.write_csv(grades, csv)
-        finally:
-            console.print(report.table(grades), report.LEGEND, *report.totals(grades), sep="\n")
-        if others:
-            names = ", ".join(report.printable(str(path.relative_to(folder))) for path in others[:10])
-            more = f" and {len(others) - 10} more" if len(others) > 10 else ""
-            console.print(f"Not notebooks, so not graded: {names}{more}", soft_wrap=True)
-        console.print(f"Wrote {report.printable(str(written))}", soft_wrap=True)
+    with reported_errors(), tempfile.TemporaryDirectory() as fonts:
+        os.environ["MPLCONFIGDIR"] = fonts  # Importing matplotlib would otherwise write to the home folder.
+        _grade(folder, csv, timeout, jobs)
+
+
+def _grade(folder: Path, csv: Path | None, timeout: float, jobs: int) -> None:
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    from gpumemlab.course import grading_report as report
+    from gpumemlab.course.grading import grade_all
+    from gpumemlab.course.grading_files import find_hand_ins
+    from gpumemlab.course.grading_learners import by_learner
+
+    hand_ins = find_hand_ins(folder)
+    csv = _destination(csv, folder)
+    columns = *Progress.get_default_columns(), MofNCompleteColumn()
+    with Progress(*columns, console=Console(stderr=True)) as progress:
+        task = progress.add_task("Grading", total=len(hand_ins))
+        learners = by_learner(grade_all(hand_ins, timeout, jobs, lambda: progress.advance(task)))
+    if isinstance(sys.stdout, io.TextIOWrapper):  # not every terminal has the marks, or every name
+        sys.stdout.reconfigure(errors="backslashreplace")
+    console = Console(markup=False, emoji=False, highlight=False)
+    console.width = console.width if console.is_terminal else 160
+    try:
+        written = report.write_csv(learners, csv)
+    finally:
+        console.print(report.table(learners), report.LEGEND, *report.totals(learners), sep="\n")
+    console.print(f"Wrote {report.printable(str(written))}", soft_wrap=True)
 
 
 def _destination(csv: Path | None, folder: Path) -> Path:

@@ -2,8 +2,8 @@
 
 import csv
 from collections import Counter
-from collections.abc import Sequence
-from itertools import count
+from collections.abc import Mapping, Sequence
+from itertools import chain, count
 from pathlib import Path
 
 from rich import box
@@ -13,11 +13,14 @@ from rich.text import Text
 from gpumemlab.course.exercises.catalogue import every_exercise
 from gpumemlab.course.exercises.feedback import Status
 from gpumemlab.course.grading import Grade
+from gpumemlab.course.grading_notebook import lesson_of
 
+Learners = Mapping[str, Sequence[Grade]]
 _MARKS = {
     Status.SOLVED: ("✓", "green"),
     Status.WRONG: ("✗", "red"),
     Status.NOT_ATTEMPTED: ("-", "dim"),
+    Status.NO_COMPILER: ("!", "yellow"),
     Status.NOT_RUN: ("?", "yellow"),
 }
 LEGEND = "   ".join(f"{mark} {status.value}" for status, (mark, _) in _MARKS.items())
@@ -28,13 +31,13 @@ def printable(text: str) -> str:
     return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
 
 
-def table(grades: Sequence[Grade]) -> Table:
+def table(learners: Learners) -> Table:
     grid = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     grid.add_column("Notebook", overflow="fold")
     grid.add_column("Exercises", no_wrap=True)
     grid.add_column("Solved", justify="right", no_wrap=True)
     grid.add_column("Note", overflow="fold")
-    for grade in grades:
+    for grade in chain(*learners.values()):
         marks = Text()
         for position, (number, status) in enumerate(grade.statuses.items()):
             mark, style = _MARKS[status]
@@ -45,13 +48,17 @@ def table(grades: Sequence[Grade]) -> Table:
     return grid
 
 
-def totals(grades: Sequence[Grade]) -> list[str]:
-    """For each lesson, how many of its notebooks solved each exercise."""
-    held = Counter(number for grade in grades for number in grade.statuses)
+def totals(learners: Learners) -> list[str]:
+    """For each lesson, how many learners solved each exercise, in any of their copies."""
+    held: Counter[str] = Counter()
+    solved: Counter[str] = Counter()
+    for grades in learners.values():
+        marks = [mark for grade in grades for mark in grade.statuses.items()]
+        held.update({number for number, _ in marks})
+        solved.update({number for number, status in marks if status is Status.SOLVED})
     lines: dict[str, list[str]] = {}
     for number in sorted(held):
-        solved = sum(grade.statuses.get(number) is Status.SOLVED for grade in grades)
-        lines.setdefault(number.partition(".")[0], []).append(f"{number} by {solved} of {held[number]}")
+        lines.setdefault(lesson_of(number), []).append(f"{number} by {solved[number]} of {held[number]}")
     return [f"Solved: {', '.join(parts)}" for parts in lines.values()]
 
 
@@ -61,18 +68,20 @@ def free_name(wanted: Path) -> Path:
     return next(path for path in names if not path.exists() and not path.is_symlink())
 
 
-def write_csv(grades: Sequence[Grade], wanted: Path) -> Path:
+def write_csv(learners: Learners, wanted: Path) -> Path:
     numbers = [one.number for one in every_exercise()]
     path = free_name(wanted)
     # Excel needs the byte order mark to read UTF-8, and would take a bare "1.2" for a number or a date.
     with path.open("x", encoding="utf-8-sig", newline="") as stream:
         writer = csv.writer(stream, quoting=csv.QUOTE_NONNUMERIC)
-        writer.writerow(["notebook", "solved", "out of", *(f"exercise {n}" for n in numbers), "note"])
-        for grade in grades:
-            statuses = [grade.statuses[n].value if n in grade.statuses else "" for n in numbers]
-            writer.writerow(
-                [_inert(grade.name), grade.solved, len(grade.statuses), *statuses, _inert(grade.note)]
-            )
+        writer.writerow(
+            ["notebook", "solved", "out of", *(f"exercise {n}" for n in numbers), "note", "learner"]
+        )
+        for learner, grades in learners.items():
+            for grade in grades:
+                statuses = [grade.statuses[n].value if n in grade.statuses else "" for n in numbers]
+                score = grade.solved, len(grade.statuses)
+                writer.writerow([_inert(grade.name), *score, *statuses, _inert(grade.note), _inert(learner)])
     return path
 
 

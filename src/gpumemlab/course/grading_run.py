@@ -1,70 +1,97 @@
-"""Runs a handed-in notebook's cells in a kernel of its own, in a scratch folder."""
+"""Runs a handed-in notebook's cells in a confined kernel of its own."""
 
 import os
-import sys
+import signal
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 from queue import Empty
-from subprocess import DEVNULL, Popen
+from subprocess import Popen
 from threading import Event
-from typing import Any
 
 import zmq
 from jupyter_client.blocking.client import BlockingKernelClient
 from jupyter_client.connect import write_connection_file
 
-from gpumemlab.course.exercises.supervision import POLL_SECONDS, resident_bytes, supervised
+from gpumemlab.course.exercises.supervision import POLL_SECONDS, resident_bytes
+from gpumemlab.course.grading_scratch import confined
 
 MOST_BYTES, START_SECONDS = 4 * 2**30, 60
+_HELPER = "__import__('importlib').import_module('gpumemlab.course.grading_kernel')"
+
+
+@dataclass
+class Run:
+    errors: dict[int, str] = field(default_factory=dict)  # by the cell's position
+    ending: str = ""  # why the last cells did not run
 
 
 class _Ended(Exception):
     """The kernel can run no more cells."""
 
 
-def run_cells(
-    setup: str, cells: Sequence[tuple[int, str]], scratch: Path, seconds: float, stop: Event
-) -> list[str]:
-    """Runs `setup`, then each numbered cell, even after an error. Returns notes on what went wrong."""
-    raised, ending, place = [], [], "while starting"
-    with _kernel(scratch) as (process, client):
+def run_cells(cells: Mapping[int, str], scratch: Path, answers: Path, seconds: float, stop: Event) -> Run:
+    """Runs each cell, even after an error. Every answer that is checked is saved in `answers`."""
+    run, place = Run(), "while starting"
+    with _kernel(scratch, stop) as kernel:
         try:
-            if error := _execute(client, process, setup, time.monotonic() + START_SECONDS, stop):
+            setup = f"{_HELPER}.collect(get_ipython(), {str(answers)!r})"
+            if error := kernel.execute(setup, time.monotonic() + START_SECONDS):
                 raise _Ended(f"the grader's own code raised {error}")
             deadline = time.monotonic() + seconds
-            for position, source in cells:
+            for position, source in cells.items():
                 place = f"in cell {position}"
-                if error := _execute(client, process, source, deadline, stop):
-                    raised.append(f"{error} {place}")
+                if error := kernel.execute(source, deadline, patience=seconds / 2):
+                    run.errors[position] = error
+            place = "after the last cell"
+            kernel.execute(f"{_HELPER}.save_again()", deadline)
         except _Ended as reason:
-            ending = [f"{reason} {place}"]
-    if len(raised) > 2:
-        raised[1:] = [f"errors in {len(raised) - 1} more cells"]
-    return raised + ending
+            run.ending = f"{reason} {place}"
+    return run
+
+
+@dataclass
+class _Kernel:
+    process: Popen[bytes]
+    client: BlockingKernelClient
+    stop: Event
+
+    def execute(self, source: str, deadline: float, patience: float = START_SECONDS) -> str:
+        """The error that the cell raised, if any. A slow cell is interrupted, as its author would do."""
+        self.client.execute(source, allow_stdin=False, stop_on_error=False)
+        interrupt_at, interrupted = time.monotonic() + patience, False
+        while not self.stop.is_set() and time.monotonic() < deadline:
+            try:
+                reply = self.client.shell_channel.get_msg(timeout=POLL_SECONDS)["content"]
+            except Empty:
+                if self.process.poll() is not None:
+                    raise _Ended("the kernel died") from None
+                if resident_bytes(self.process) > MOST_BYTES:
+                    raise _Ended(f"stopped at {MOST_BYTES >> 20} MiB of memory") from None
+                if not interrupted and time.monotonic() > interrupt_at:
+                    os.killpg(self.process.pid, signal.SIGINT)
+                    interrupted = True
+            else:
+                if interrupted:
+                    return f"interrupted after {patience:g} seconds"
+                error = f"{reply.get('ename', '')}: {reply.get('evalue', '')}"
+                return error.partition("\n")[0].removesuffix(": ")[:120]
+        raise _Ended("out of time")
 
 
 @contextmanager
-def _kernel(scratch: Path) -> Iterator[tuple[Popen[bytes], BlockingKernelClient]]:
-    """Always this Python, whatever kernel the notebook names. Socket files cannot clash as ports can."""
+def _kernel(scratch: Path, stop: Event) -> Iterator[_Kernel]:
+    """Socket files cannot clash as ports can."""
     file, _ = write_connection_file(
         str(scratch / "kernel.json"),
         transport="ipc",
         ip=str(scratch / "k"),
         key=os.urandom(16).hex().encode(),
     )
-    (home := scratch / "work").mkdir()
-    environment = os.environ | {
-        "IPYTHONDIR": str(scratch / "ipython"),
-        "JPY_PARENT_PID": str(os.getpid()),  # the kernel ends itself if the grader is killed outright
-        "CUDA_VISIBLE_DEVICES": "",  # no exercise needs the card
-        "PIP_DRY_RUN": "1",  # a learner's `%pip install` must not change the instructor's environment
-        "PIP_NO_INDEX": "1",
-    }
-    command = [sys.executable, "-m", "ipykernel_launcher", "-f", file, "--HistoryManager.enabled=False"]
     with (
-        supervised(command, stdin=DEVNULL, stdout=DEVNULL, cwd=home, env=environment) as process,
+        confined(scratch, "ipykernel_launcher", "-f", file, "--HistoryManager.enabled=False") as process,
         zmq.Context() as context,
     ):
         client = BlockingKernelClient(connection_file=file, context=context)
@@ -72,20 +99,6 @@ def _kernel(scratch: Path) -> Iterator[tuple[Popen[bytes], BlockingKernelClient]
         # Nothing listens to the kernel's output, so no amount of it can fill the grader's memory.
         channel = client.shell_channel
         try:
-            yield process, client
+            yield _Kernel(process, client, stop)
         finally:
             channel.socket.close(linger=0)
-
-
-def _execute(client: Any, process: Popen[bytes], source: str, deadline: float, stop: Event) -> str:
-    """The name of the error that the cell raised, if any."""
-    client.execute(source, allow_stdin=False, stop_on_error=False)
-    while not stop.is_set() and time.monotonic() < deadline:
-        try:
-            return str(client.shell_channel.get_msg(timeout=POLL_SECONDS)["content"].get("ename", ""))[:60]
-        except Empty:
-            if process.poll() is not None:
-                raise _Ended("the kernel died") from None
-            if resident_bytes(process) > MOST_BYTES:
-                raise _Ended(f"stopped at {MOST_BYTES >> 20} MiB of memory") from None
-    raise _Ended("out of time")
