@@ -34,8 +34,8 @@ def no_process_is_left():
     [
         ("return list(right())", ""),
         ("return (number for number in right())", ""),
-        ("return tuple(np.int64(x) if abs(x) < 2**63 else x for x in right())", "import numpy as np"),
-        ("return np.array(right(), dtype=object)", "import numpy as np"),
+        ("return tuple(map(np.int64, right()))", "import numpy as np"),
+        ("return np.ceil(np.array(right()) / 1)", "import numpy as np"),
         ("return tuple(map(sympy.Integer, right()))", "import sympy"),
         ("print('x' * 10**5); os.write(1, b'noise\\n'); display(lo); return right()", "import os"),
         ("zero(3); return right()", "import functools\nzero = functools.cache(lambda n: n and zero(n - 1))"),
@@ -53,7 +53,10 @@ ALWAYS_EQUAL = "class Any({}):\n    __eq__ = lambda *_: True\n    __ne__ = lambd
     ("body", "prelude", "message"),
     [
         ("right()", "", "Is a `return` missing?"),
-        ("return tuple(x / 1 for x in right())", "", "`//` keeps integers"),
+        ("return tuple(x / 3 for x in right())", "", "`//` rounds down"),
+        ("print(right())", "", "`print` for `return`"),
+        ("print(right()); return ...", "", "`print` for `return`"),
+        ("return float('nan'), float('inf')", "", "Found `nan`"),
         ("return False, False", "", "Found `False` where `int` belongs"),
         ("return (*right(), 0)", "", "should have 2 items, not 3"),
         ("return str(right())", "", "should return `tuple[int, int]`"),
@@ -73,7 +76,7 @@ ALWAYS_EQUAL = "class Any({}):\n    __eq__ = lambda *_: True\n    __ne__ = lambd
         ("os._exit(0)", "import os", "crashed or ended"),
         ("os.kill(os.getpid(), 9)", "import os", "crashed or ended"),
         ("return lock", "import threading; lock = threading.Lock()", "cannot be copied"),
-        ("return tuple(int(x / 1) for x in right())", "", "smallest input"),
+        ("return tuple((x + 2**31) % 2**32 - 2**31 for x in right())", "", "smallest input"),
     ],
 )
 def test_a_bad_answer_gets_a_message(body, prelude, message):
@@ -128,7 +131,7 @@ def test_the_wrong_kind_of_answer_is_explained():
     assert "needs the function itself" in repr(TRIANGLE.check((0, 0)))
     assert "missing 1 required" in repr(TRIANGLE.check(lambda a, b, c, d, e: 0))
     assert "type function" in repr(exercise("1.1").check(lambda: 232))
-    assert "float" in repr(exercise("1.1").check(232.0))
+    assert "keeps the fraction" in repr(exercise("1.1").check(232.5))
     assert "one verdict for each of A, B, C" in repr(exercise("1.4").check("approve"))
     assert "Found `0` where `bool` belongs" in repr(exercise("1.3").check(lambda sizes, strides: 0))
 
@@ -149,6 +152,38 @@ def test_two_misconceptions_at_once_are_both_named():
     named = TRIANGLE.check(from_zero_in_elements).verdict.misconception
     assert "Elements for bytes" in named
     assert "Offset forgotten" in named
+
+
+@pytest.mark.parametrize(
+    ("number", "code", "cause"),
+    [
+        (
+            "1.2",
+            "def f(base, size, stride, offset, element_bytes, page):\n"
+            "    start = base + offset * element_bytes\n"
+            "    return start // page, (start + size * stride * element_bytes) // page",
+            "A whole stride too far",
+        ),
+        (
+            "1.2",
+            "def f(base, size, stride, offset, element_bytes, page):\n"
+            "    start = base + offset * element_bytes\n"
+            "    if size: return start // page, (start + size * stride * element_bytes - 1) // page",
+            "A whole stride too far",
+        ),
+        ("1.2", "def f(*case): print(pages_to_lock(*case))", "`print` for `return`"),
+        ("1.2", "def f(*case): pages_to_lock(*case)", "a `return` is missing"),
+        ("2.1", "f = 7 * 5 * 4", "Four-byte elements"),
+        ("2.2", "def f(*case): return affine_buffer(*case)[::-1]", "Pair swapped"),
+        ("2.2", "def f(*case): return -affine_buffer(*case)[0], affine_buffer(*case)[1]", "Offset negated"),
+        ("3.1", "f = 4, 7, 9", "9). Look again at the slot of the guard."),
+        ("3.1", "f = 0, 6, 0", "Look again at the slot of `{$r1}`, and at the number of constraints."),
+    ],
+)
+def test_a_common_slip_gets_its_cause(number, code, cause):
+    one, names = exercise(number), {}
+    exec(f"{one.solution_code}\n{code}", names)
+    assert cause in repr(one.check(names["f"]))
 
 
 def test_a_chance_match_names_no_misconception():

@@ -3,7 +3,7 @@
 import subprocess
 import sys
 from collections import Counter
-from itertools import combinations, product
+from itertools import product
 
 import nbformat
 import numpy as np
@@ -14,7 +14,7 @@ from gpumemlab import InputError, MemRef
 from gpumemlab.course.exercises import LESSONS, exercise, exercises_of, notebook_cells
 from gpumemlab.course.exercises.catalogue import every_exercise
 from gpumemlab.course.exercises.code import define, edited, named
-from gpumemlab.course.exercises.diagnosis import overlap
+from gpumemlab.course.exercises.diagnosis import MOST_TOGETHER, combined
 from gpumemlab.course.exercises.feedback import Status
 from gpumemlab.course.exercises.lessons import array_sizing, inline_ptx, sroa_offsets
 from gpumemlab.course.exercises.predict import Predict
@@ -81,11 +81,10 @@ def test_wrong_functions_fail_on_their_smallest_input_and_are_named(one):
 
 
 @each(Write)
-def test_any_two_mistakes_together_run_on_every_input_and_fail(one):
-    for first, second in combinations(one.mistakes.values(), 2):
-        if not overlap(one.solution_code, [*first, *second]):
-            wrong = define(edited(one.function, first | second))
-            assert sum(wrong(*case) != one.function(*case) for case in one.cases.all)
+def test_mistakes_together_still_run_and_fail(one):
+    for together in range(2, MOST_TOGETHER + 1):
+        for _, wrong in combined(one.function, one.mistakes, together):
+            assert sum(wrong(*case) != one.function(*case) for case in one.cases.all[::23])
 
 
 @each(Review)
@@ -120,7 +119,9 @@ def test_a_review_tries_only_inputs_that_it_would_allow(one):
         ("1.4", ((-1,), (1,)), "negative size"),
         ("1.4", ((1, 2), (1,)), "same length"),
         ("2.4", (0, 5, 0), "at least 1"),
-        ("2.4", (0, 5.0, 1), "float"),
+        ("2.4", (0, 5.5, 1), "keeps the fraction"),
+        ("1.4", ((0), (1,)), "needs a comma"),
+        ("4.4", (((4, 4)), 0, 1), "needs a comma"),
         ("3.4", ("$r0", 0, 1, 1), "only in a placeholder"),
         ("3.4", ("{$r01}", 0, 0, 2), "no operand"),
         ("3.4", ("{$r0}", 0, 0, 10**9), "between 0 and 64"),

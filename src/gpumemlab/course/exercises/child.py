@@ -50,7 +50,7 @@ def plain(value: Any, seen: Iterator[int], depth: int = 0) -> Any:
         return number if number.bit_length() <= MOST_BITS else {"foreign": "an enormous integer"}
     if isinstance(value, Mapping):
         return {"mapping": {str(key)[:80]: plain(item, seen, depth + 1) for key, item in value.items()}}
-    if isinstance(value, list | tuple | Iterator):
+    if isinstance(value, list | tuple | range | Iterator):
         return [plain(item, seen, depth + 1) for item in value]
     return {"foreign": f"an object of type {type(value).__name__}"}
 

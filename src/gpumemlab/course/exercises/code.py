@@ -9,7 +9,7 @@ from typing import Any
 
 Function = Callable[..., Any]
 Edits = Mapping[str, str]
-"""Pieces of a function's source, each with the text that replaces it."""
+"""Pieces of some source, each with the text that replaces it."""
 
 
 @cache
@@ -26,9 +26,12 @@ def stub_of(function: Function) -> str:
 
 
 def edited(function: Function, edits: Edits) -> str:
-    source = source_of(function)
+    return replaced(source_of(function), edits)
+
+
+def replaced(source: str, edits: Edits) -> str:
     for old in edits:
-        assert source.count(old) == 1, f"{old!r} must occur once in {function.__name__}"
+        assert source.count(old) == 1, f"{old!r} must occur once in {source}"
     return re.sub("|".join(map(re.escape, edits)), lambda match: edits[match[0]], source)
 
 

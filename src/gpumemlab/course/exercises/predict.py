@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from threading import Event
+from types import GenericAlias
 from typing import Any
 
 from gpumemlab.course.exercises.base import Exercise
@@ -15,7 +16,7 @@ from gpumemlab.views.picture import Picture
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class Predict(Exercise):
     name: str
-    shape: Any = int
+    parts: tuple[str, ...] = ()  # if the answer is a tuple, what each of its numbers is
     model: Callable[[], Any]
     mistakes: Mapping[Any, str]  # wrong answers, each with the misconception behind it
     draw: Callable[[Any, Any], Sequence[Picture]]  # takes the expected answer, then the learner's
@@ -36,7 +37,7 @@ class Predict(Exercise):
         if (value := value_of(packed, stop)) is ...:
             return Verdict(Status.NOT_ATTEMPTED)
         try:
-            answer = conform(value, self.shape)
+            answer = conform(value, GenericAlias(tuple, (int,) * len(self.parts)) if self.parts else int)
         except WrongShape as problem:
             return Verdict(Status.WRONG, str(problem))
         if answer == (expected := self.model()):
@@ -44,7 +45,11 @@ class Predict(Exercise):
         facts = {"expected": str(expected), "yours": str(answer)}
         return Verdict(
             Status.WRONG,
-            f"The model does not give {answer}.",
+            f"The model does not give {answer}.{self._parts_off(answer, expected)}",
             self.mistakes.get(answer, ""),
             spoiler=Evidence(facts, lambda: self.draw(expected, answer)),
         )
+
+    def _parts_off(self, answer: Any, expected: Any) -> str:
+        off = [part for place, part in enumerate(self.parts) if answer[place] != expected[place]]
+        return f" Look again at {', and at '.join(off)}." if off else ""

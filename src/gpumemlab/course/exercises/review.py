@@ -16,6 +16,7 @@ from gpumemlab.course.exercises.feedback import Evidence, Status, Verdict
 from gpumemlab.course.exercises.isolation import value_of
 from gpumemlab.course.exercises.shapes import WrongShape, brief, conform
 from gpumemlab.errors import InputError
+from gpumemlab.views.listing import patch_html
 from gpumemlab.views.picture import Picture
 
 APPROVE = "approve"
@@ -64,7 +65,7 @@ class Review(Exercise):
         for (letter, after), patch in zip(self.patched.items(), self.patches, strict=True):
             lines = [*difflib.unified_diff(before.splitlines(), after.splitlines(), n=1, lineterm="")][3:]
             diff = "\n".join("     ..." if line.startswith("@@") else line for line in lines)
-            parts += [f"**Patch {letter}.** “{patch.pitch}”", f"```diff\n{diff}\n```"]
+            parts += [f"**Patch {letter}.** “{patch.pitch}”", patch_html(diff)]
         closing = (
             f'Each patch stands alone and claims to change no result. Answer `"{APPROVE}"`, or give an input '
             f"on which it does change the result, in this form: `{self._written(self.example)}`."

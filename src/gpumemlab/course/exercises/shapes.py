@@ -1,4 +1,4 @@
-"""Holds a learner's value to a type annotation, strictly: True is not 1, and neither is 1.0."""
+"""Holds a learner's value to a type annotation, in any form that means the same. True is not 1."""
 
 from dataclasses import dataclass
 from types import NoneType, UnionType
@@ -40,6 +40,8 @@ def conform(value: Any, shape: Any) -> Any:
         return None if value is None and NoneType in parts else conform(value, parts[0])
     if container is None and type(value) is shape:
         return value
+    if shape is int and isinstance(value, float) and value.is_integer():
+        return int(value)
     if container and isinstance(value, list | tuple):
         if container is list or parts[-1] is ...:
             return container(conform(item, parts[0]) for item in value)
@@ -65,5 +67,7 @@ def _advice(value: Any, shape: Any) -> str:
     if value is None:
         return f"{found} Is a `return` missing?"
     if isinstance(value, float):
-        return f"{found} `/` always makes a float, which loses large addresses; `//` keeps integers."
+        return f"{found} `/` keeps the fraction; `//` rounds down to an integer."
+    if get_origin(shape) is tuple and isinstance(value, int):
+        return f"{found} A tuple of one item needs a comma, as in `(0,)` or `((4, 4),)`."
     return found

@@ -16,15 +16,17 @@ from gpumemlab.course.exercises.isolation import Outcome, outcomes
 from gpumemlab.course.exercises.shapes import WrongShape, brief, conform, spelling
 from gpumemlab.views.picture import Picture
 
+_PRINTED = "`print` for `return`. Printing shows a value, but only `return` gives it to the caller."
+_NO_RETURN = "No result. The function gives nothing back on any input, so a `return` is missing."
+
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class Write(Exercise):
     function: Function  # the worked solution; its signature and docstring are the stub
     cases: Cases
     mistakes: Mapping[str, Edits]  # each misconception, with the edits that put it into the solution
-    draw: Callable[
-        [Case, dict[str, Any]], Sequence[Picture]
-    ]  # takes the results by name, the right one first
+    # It takes the results by name, the right one first.
+    draw: Callable[[Case, dict[str, Any]], Sequence[Picture]]
 
     @property
     def answer_name(self) -> str:
@@ -46,14 +48,12 @@ class Write(Exercise):
         small, large = self.cases.small, self.cases.large
         with closing(outcomes(packed, self.cases.all, stop)) as results:
             first = list(islice(results, len(small)))
-            if all(outcome.value is ... for outcome in first):
+            if all(outcome.value is ... and not outcome.printed for outcome in first):
                 return Verdict(Status.NOT_ATTEMPTED)
             for case, outcome in zip(self.cases.all, chain(first, results), strict=True):
                 if failure := self._failure(case, outcome, first):
                     return failure
-        return Verdict(
-            Status.SOLVED, f"Right on all {len(small):,} small inputs and {len(large)} large ones."
-        )
+        return Verdict(Status.SOLVED, f"Right on {len(small):,} small inputs and {len(large)} larger ones.")
 
     def _failure(self, case: Case, outcome: Outcome, first: list[Outcome]) -> Verdict | None:
         results = {"expected": self.function(*case)}
@@ -74,6 +74,8 @@ class Write(Exercise):
                     return None
                 message = "This is the smallest input tried on which your function is wrong."
                 misconception = self._diagnose(case, results["yours"], first)
+        if not outcome.problem and all(one.value is None or one.value is ... for one in first):
+            misconception = _PRINTED if outcome.printed else _NO_RETURN
         facts = {"input": call_text(self.function, case)} | {
             name: brief(one) for name, one in results.items()
         }

@@ -13,9 +13,19 @@ from gpumemlab.models.sizing import Allocation
 from gpumemlab.views.extent import draw_allocation
 from gpumemlab.views.picture import Picture
 
+_ELEMENT_BYTES = 1, 2, 3, 4, 8, 12, 16
 _ELEMENTS_FOR_BYTES = "Elements for bytes. The offset counts elements, but the allocation counts bytes."
 _OFFSET_FORGOTTEN = "Offset forgotten. Nothing before the first row touched is allocated."
 _ONE_SHORT = "One short. The first and the last row touched are both needed."
+_PAIR_SLIPS = {
+    "Pair swapped. The offset comes first, and then the size.": {
+        "return offset, nbytes": "return nbytes, offset"
+    },
+    "Offset negated. It numbers the buffer's first element, and the pointer moves back by that much.": {
+        "    nbytes =": "    offset = -offset\n    nbytes ="
+    },
+    "Bytes for elements. The offset counts elements.": {"offset =": "offset = element_bytes *"},
+}
 
 
 def _draw_lengths(array: Allocation, results: Results) -> list[Picture]:
@@ -38,7 +48,7 @@ def _stencil() -> Allocation:
 
 PREDICT = Predict(
     number="2.1",
-    title="size a stencil's buffer",
+    title="size a loop's buffer",
     task="""
         How many **bytes** does the lesson's rule allocate on the device for `double A[][5]`?
 
@@ -55,12 +65,13 @@ PREDICT = Predict(
     mistakes={
         35: _ELEMENTS_FOR_BYTES,
         360: _OFFSET_FORGOTTEN,
+        140: "Four-byte elements. A `double` takes 8.",
         240: _ONE_SHORT,
         96: "Touched elements only. The kernel still indexes `A` as before, so the holes keep their place.",
         160: "Holes left out. The rows between those touched are allocated too.",
         168: "Partial rows. Only the first dimension is trimmed; every row keeps all 5 elements.",
         200: "One access only. The extent covers both the read and the write.",
-        320: "The loop's bound taken for its last value. `i` never reaches 8.",
+        320: "The loop's limit taken for its last value. `i` never reaches 8.",
     },
     hints=(
         "Which values does `i` really take? Which rows are read, and which are written?",
@@ -81,7 +92,9 @@ def affine_buffer(
     if hi <= lo:
         return 0, 0
     first, last = sorted([scale * lo + shift, scale * (hi - 1) + shift])
-    return first * width, (last - first + 1) * width * element_bytes
+    offset = first * width
+    nbytes = (last - first + 1) * width * element_bytes
+    return offset, nbytes
 
 
 def affine_model(lo: int, hi: int, scale: int, shift: int, width: int, element_bytes: int) -> Allocation:
@@ -93,7 +106,8 @@ def affine_model(lo: int, hi: int, scale: int, shift: int, width: int, element_b
 def _large_affine_case(random: Random, scale: int) -> Case:
     lo, shift = random.randint(-scale, scale), random.randint(-scale, scale)
     hi = lo + random.randint(-scale // 4, scale)
-    return lo, hi, random.randint(-9, 9), shift, random.randint(1, 100), random.choice([2, 8, 12])
+    step, width = (random.randint(1, max(min(10**10 // scale, scale, 1000), 4)) for _ in range(2))
+    return lo, hi, random.choice([0, 1, -1, step, -step]), shift, width, random.choice(_ELEMENT_BYTES)
 
 
 AFFINE = Write(
@@ -102,6 +116,7 @@ AFFINE = Write(
     task="""
         Size the device buffer for this loop, without isl. The rows of `A` have `width` elements. `scale` may
         be zero or negative, and so may a row's number, since `A` can point into the middle of an array.
+        Some loops are too long to run.
 
         ```c
         for (long i = lo; i < hi; i++)
@@ -115,11 +130,11 @@ AFFINE = Write(
     ),
     mistakes={
         _ELEMENTS_FOR_BYTES: {" * element_bytes": ""},
-        "Bytes for elements. The offset counts elements.": {"first * width": "first * width * element_bytes"},
-        _OFFSET_FORGOTTEN: {"    return first": "    first = 0\n    return first"},
+        **_PAIR_SLIPS,
+        _OFFSET_FORGOTTEN: {"])\n": "])\n    first = 0\n"},
         "Rows for elements. The offset skips whole rows of `width` elements.": {"first * width": "first"},
         _ONE_SHORT: {"last - first + 1": "last - first"},
-        "The loop's bound taken for its last value. `i` stops at `hi - 1`.": {"(hi - 1)": "hi"},
+        "The loop's limit taken for its last value. `i` stops at `hi - 1`.": {"(hi - 1)": "hi"},
         "Negative scale forgotten. The first iteration may touch the highest row.": {"sorted(": "("},
         "Empty loop forgotten. With `hi <= lo` nothing is touched.": {"hi <= lo": "False"},
     },
@@ -131,8 +146,9 @@ AFFINE = Write(
         "The size counts rows from the lowest to the highest, inclusive.",
     ),
     explanation="""
-        An affine function has its extremes at the ends of the loop, in an order that depends on the sign of
-        `scale`. The empty loop has no ends, so it needs its own case: this is the condition that isl attaches
+        The row moves steadily, so its extremes are at the ends of the loop, in an order that depends on
+        the sign of `scale`.
+        The empty loop has no ends, so it needs its own case: this is the condition that isl attaches
         to each of its answers.
     """,
     draw=lambda case, results: _draw_buffers(affine_model(*case), results),
@@ -145,7 +161,9 @@ def triangle_buffer(lo: int, hi: int, n: int, element_bytes: int) -> tuple[int, 
     if last_i < lo:
         return 0, 0
     first, last = lo + lo, last_i + n - 1
-    return first, (last - first + 1) * element_bytes
+    offset = first
+    nbytes = (last - first + 1) * element_bytes
+    return offset, nbytes
 
 
 def triangle_model(lo: int, hi: int, n: int, element_bytes: int) -> Allocation:
@@ -155,7 +173,7 @@ def triangle_model(lo: int, hi: int, n: int, element_bytes: int) -> Allocation:
 def _large_triangle_case(random: Random, scale: int) -> Case:
     lo = random.randint(-scale, scale)
     hi, n = (lo + random.randint(-scale // 4, scale) for _ in range(2))
-    return lo, hi, n, random.choice([2, 8, 12])
+    return lo, hi, random.choice([n, n, hi, hi + 1, hi - 1, lo + 1]), random.choice(_ELEMENT_BYTES)
 
 
 TRIANGLE = Write(
@@ -175,6 +193,7 @@ TRIANGLE = Write(
     cases=Cases(lambda: product(range(-2, 5), range(-2, 7), range(-2, 7), (1, 4)), _large_triangle_case),
     mistakes={
         _ELEMENTS_FOR_BYTES: {" * element_bytes": ""},
+        **_PAIR_SLIPS,
         _OFFSET_FORGOTTEN: {"lo + lo": "0"},
         _ONE_SHORT: {"last - first + 1": "last - first"},
         "A box around the triangle. An `i` whose inner loop is empty touches nothing.": {

@@ -1,6 +1,6 @@
 """Lesson 5: subviews, and the way from an index to an element and back."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import permutations, product
 from random import Random
 
@@ -77,12 +77,11 @@ def _small_subviews() -> Iterator[Case]:
 
 
 def _large_subview(random: Random, scale: int) -> Case:
-    rank = random.randint(1, 6)
+    rank = random.randint(1, 7)
     dropped = tuple(axis for axis in range(rank) if random.random() < 0.4)
-    indices, offsets = (
-        tuple(random.randint(0, scale) for _ in range(n)) for n in (rank - len(dropped), rank)
-    )
-    return indices, offsets, tuple(random.randint(1, 9) for _ in range(rank)), dropped
+    most = max(round(scale ** (1 / rank)), 4)
+    indices, offsets = (tuple(random.randint(0, most) for _ in range(n)) for n in (rank - len(dropped), rank))
+    return indices, offsets, tuple(random.randint(1, min(most, 20)) for _ in range(rank)), dropped
 
 
 def _draw_source(case: Case, results: Results) -> list[Picture]:
@@ -103,8 +102,8 @@ SOURCE = Write(
     task="""
         Decomposition goes down to one linear index. MLIR's `fold-memref-alias-ops` stops a level higher: it
         turns a load from a subview into a load from the subview's source. Do the same. `offsets` and `steps`
-        have an entry for each axis of the source, `dropped` lists the source's axes that the subview drops,
-        and `indices` has an entry for each axis that is left.
+        have an entry for each axis of the source, and a step is at least 1. `dropped` lists, in order, the
+        source's axes that the subview drops, and `indices` has an entry for each axis that is left.
     """,
     function=source_indices,
     cases=Cases(_small_subviews, _large_subview),
@@ -147,33 +146,31 @@ def index_of(element: int, sizes: tuple[int, ...], strides: tuple[int, ...], off
     return index if rest == 0 else None
 
 
-def _nested(
-    sizes: tuple[int, ...], order: tuple[int, ...], gaps: tuple[int, ...]
-) -> tuple[tuple[int, ...], int]:
-    """Strides that nest the axes in this order, innermost first, and the highest element that they reach."""
-    strides, reach = [0] * len(sizes), 0
-    for axis, gap in zip(order, gaps, strict=True):
-        strides[axis] = reach + 1 + gap
-        reach += (sizes[axis] - 1) * strides[axis]
-    return tuple(strides), reach
+def _tile_strides(sizes: Sequence[int], order: Sequence[int], spare: Sequence[int]) -> tuple[int, ...]:
+    """`order` has the axes, innermost first. `spare` is how much longer the array is than the tile."""
+    strides, stride, inner_size = [0] * len(sizes), 1, 1
+    for axis, more in zip(order, spare, strict=True):
+        strides[axis] = stride = stride * (inner_size + more)
+        inner_size = sizes[axis]
+    return tuple(strides)
 
 
 def _small_lookups() -> Iterator[Case]:
-    for rank, lengths in ((1, (2, 3)), (2, (2, 3)), (3, (2,))):
+    for rank, lengths, offsets in ((1, (2, 3), (0, 1, 2)), (2, (2, 3), (0, 2)), (3, (2,), (1,))):
         shapes = product(lengths, repeat=rank), permutations(range(rank)), product((0, 1), repeat=rank)
-        for sizes, order, gaps, offset in product(*shapes, (0, 2)):
-            strides, reach = _nested(sizes, order, gaps)
-            yield from ((element, sizes, strides, offset) for element in range(offset + reach + 3))
+        for sizes, order, spare, offset in product(*shapes, offsets):
+            strides = _tile_strides(sizes, order, spare)
+            stop = MemRef(sizes, strides, offset, 1).span().stop
+            yield from ((element, sizes, strides, offset) for element in range(stop + 2))
 
 
 def _large_lookup(random: Random, scale: int) -> Case:
-    rank, offset = random.randint(1, 4), random.randint(0, scale)
-    sizes = tuple(random.randint(2, min(scale, 10**6)) for _ in range(rank))
-    strides, _ = _nested(
-        sizes, tuple(random.sample(range(rank), rank)), tuple(random.choices(range(4), k=rank))
-    )
-    element = MemRef(sizes, strides, offset).index(*map(random.randrange, sizes))
-    return element + random.choice([0, 0, 1]), sizes, strides, offset
+    rank, offset = random.randint(1, 5), random.randint(0, scale)
+    sizes = tuple(random.randint(2, max(round(scale ** (1 / rank)), 4)) for _ in range(rank))
+    strides = _tile_strides(sizes, random.sample(range(rank), rank), random.choices([0, 0, 1, 2, 7], k=rank))
+    index = [random.choice([0, size - 1, random.randrange(size)]) for size in sizes]
+    nudge = random.choice([0, 0, 1, -1]) * random.choice([1, *strides])
+    return max(int(MemRef(sizes, strides, offset).index(*index)) + nudge, 0), sizes, strides, offset
 
 
 def _draw_lookup(case: Case, results: Results) -> list[Picture]:
@@ -189,10 +186,11 @@ LOOKUP = Write(
     number="5.3",
     title="run it backwards",
     task="""
-        A sanitizer reports a bad access at some element of the buffer, and you want to know which index that
-        was. Invert the linear index. The view is a tile of a dense array, perhaps transposed: every size is
-        at least 2, every stride is positive, and each stride is greater than the distance that all the
-        smaller ones can cover together. Some views are too large to search.
+        A trace shows a bad access at some element of the buffer, and you want to know which index that was.
+        Invert the linear index. The view is a tile of a dense array, perhaps transposed, and has at least one
+        axis. Every size is at least 2. Taken from the smallest up, the first stride is 1 or more, and each
+        other is a multiple of the one before, and at least that stride times its size. Some views are too
+        large to search.
     """,
     function=index_of,
     cases=Cases(_small_lookups, _large_lookup),

@@ -1,5 +1,6 @@
 """Lesson 1: the bytes and pages that a view needs registered."""
 
+import math
 from collections.abc import Iterator
 from itertools import product
 from random import Random
@@ -22,17 +23,41 @@ def _shapes(ranks: range, sizes: range, strides: range) -> Iterator[Case]:
         yield from product(product(sizes, repeat=rank), product(strides, repeat=rank))
 
 
+def _small_shapes() -> Iterator[Case]:
+    yield from _shapes(range(3), range(5), range(-4, 5))
+    yield from _shapes(range(3, 4), range(1, 3), range(-1, 5))
+    # The hardest to tell from a dense view has as many indices as its span has elements.
+    for sizes, strides in _shapes(range(2, 4), range(2, 5), range(8)):
+        if math.prod(sizes) == 1 + sum(
+            (size - 1) * stride for size, stride in zip(sizes, strides, strict=True)
+        ):
+            yield sizes, strides
+
+
 def _large_shape(random: Random, scale: int) -> Case:
-    """A dense array with its axes shuffled and flipped. Half the time, one stride is then disturbed."""
-    sizes = [random.choice([1, 2, random.randint(2, min(scale, 10**6))]) for _ in range(random.randint(1, 4))]
-    axes = [
-        [size, random.choice([1, -1]) * int(step)]
-        for size, step in zip(sizes, dense_strides(sizes), strict=True)
+    """A dense array with its axes shuffled and flipped. More often than not, it is first disturbed."""
+    rank = random.randint(1, 6)
+    longest = max(round(scale ** (1 / rank)), 4)
+    sizes = [random.choice([1, 2, *[random.randint(2, longest)] * 3]) for _ in range(rank)]
+    strides = [
+        int(stride) if size > 1 else random.randint(0, scale)
+        for size, stride in zip(sizes, dense_strides(sizes), strict=True)
     ]
-    random.shuffle(axes)
-    if random.random() < 0.5:
-        axes[0][1] += random.choice([1, -1, random.randint(-scale, scale)])
-    return tuple(zip(*axes, strict=True))
+    one, other = random.choices(range(rank), k=2)
+    match random.randrange(10):
+        case 0 | 1:
+            strides[one] += random.choice([1, -1])
+        case 2:
+            strides[one] = random.choice([0, strides[other], 2 * strides[one], random.randint(0, scale)])
+        case 3 | 4:  # An overlap makes up for a gap, so the span keeps its length.
+            strides[one] -= sizes[other] - 1
+            strides[other] += sizes[one] - 1
+        case 5:
+            sizes[one] = random.choice([0, sizes[one] + 1])
+    order = random.sample(range(rank), rank)
+    return tuple(sizes[axis] for axis in order), tuple(
+        random.choice([1, -1]) * strides[axis] for axis in order
+    )
 
 
 def _draw_lengths(view: MemRef, results: Results) -> list[Picture]:
@@ -82,27 +107,27 @@ def pages_to_lock(
     ends = offset, offset + (size - 1) * stride
     first_byte = base + min(ends) * element_bytes
     last_byte = base + (max(ends) + 1) * element_bytes - 1
-    return first_byte // page_bytes, last_byte // page_bytes
+    pages = first_byte // page_bytes, last_byte // page_bytes
+    return pages
 
 
 def _small_page_cases() -> Iterator[Case]:
-    for case in product((0, 3, 8), range(4), range(-2, 3), range(5), (1, 4), (4, 8)):
+    for case in product((0, 3, 8), range(4), range(-2, 3), range(5), (1, 4), (1, 4, 8)):
         _, size, stride, offset, *_ = case
         if offset + max(size - 1, 0) * stride >= 0:
             yield case
 
 
 def _large_page_case(random: Random, scale: int) -> Case:
-    size, stride = random.randint(0, min(scale, 10**12)), random.randint(-9, 9)
+    size = random.choice([0, 1, 2, *[random.randint(0, scale)] * 5])
+    longest = max(scale // max(size, 1), 9)
+    stride = random.choice([0, 1, -1, *[random.randint(-longest, longest)] * 5])
     offset = random.randint(0, scale) + size * max(-stride, 0)
-    return (
-        random.randint(0, scale),
-        size,
-        stride,
-        offset,
-        random.choice([2, 8, 12]),
-        random.choice([64, 4096, 65536]),
-    )
+    element_bytes, page_bytes = random.choice([1, 2, 3, 4, 8, 12, 16]), 2 ** random.randint(0, 21)
+    # Pages hide small errors, unless an end of the span is at the edge of one.
+    edge = offset + random.choice([0, 1, (size - 1) * stride, (size - 1) * stride + 1])
+    base = -edge * element_bytes % page_bytes + page_bytes * random.randint(0, min(scale, 2**25))
+    return base + random.choice([0, 1, page_bytes - 1]), size, stride, offset, element_bytes, page_bytes
 
 
 def _draw_pages(case: Case, results: Results) -> list[Picture]:
@@ -127,7 +152,8 @@ PAGES = Write(
     task="""
         The operating system locks whole pages, and a real buffer seldom starts on a page boundary. A
         one-dimensional view lives in a buffer that starts at the byte address `base`. Its `stride` and
-        `offset` count elements, and the stride may be zero or negative. Page 0 starts at address 0.
+        `offset` count elements, and the stride may be zero or negative. Page 0 starts at address 0, and
+        `page_bytes` is a power of two. Some views have billions of elements, so you cannot visit them all.
     """,
     function=pages_to_lock,
     cases=Cases(_small_page_cases, _large_page_case),
@@ -146,6 +172,17 @@ PAGES = Write(
         },
         "Last element cut short. It can start on one page and end on the next.": {
             "(max(ends) + 1) * element_bytes - 1": "max(ends) * element_bytes"
+        },
+        "A whole stride too far. The last element is `size - 1` strides on, and the span ends with it.": {
+            "(size - 1) * stride": "size * stride - 1"
+        },
+        "A stride too many. From the first element to the last there are `size - 1` strides.": {
+            "(size - 1)": "size"
+        },
+        "Stride forgotten. Neighbours in the view are `stride` elements apart.": {" * stride": ""},
+        "Pair swapped. The first page comes first.": {"return pages": "return pages[::-1]"},
+        "A stop for the last page. Give the number of the last page itself.": {
+            "last_byte // page_bytes": "last_byte // page_bytes + 1"
         },
         "Reversed views forgotten. With a negative stride, index 0 is the highest element.": {
             "min(ends)": "ends[0]",
@@ -195,15 +232,24 @@ FILLS = Write(
     number="1.3",
     title="a better assert",
     task="""
-        Upstream's assert accepts only row-major strides, yet a transposed or reversed array also fills its
-        span with no gap and no overlap. Write the test that accepts all such views and no others, at any
-        rank. Some inputs have billions of elements, so you cannot visit them all.
+        MLIR's assert accepts only row-major strides, yet a transposed or reversed array also fills its span,
+        with no gap and no overlap. Write the test that accepts all such views and no others.
+
+        Build the view up one axis at a time, from the shortest stride to the longest. With sizes `(3, 2, 4)`
+        and strides `(8, -1, 2)`:
+
+        | Axis | Elements filled so far | Its stride, without the sign | Then filled |
+        |---|---|---|---|
+        | size 2, stride -1 | 1 | 1, which fits | 2 |
+        | size 4, stride 2 | 2 | 2, which fits | 8 |
+        | size 3, stride 8 | 8 | 8, which fits | 24 |
+
+        A stride of 9 in the last row would leave a gap, and 7 would overlap. Get that working first, and
+        then think about axes of size 1 and of size 0. The rank may be 0 or more, and a stride any integer.
+        Some views have billions of elements, so you cannot visit them all.
     """,
     function=fills_its_span,
-    cases=Cases(
-        lambda: [*_shapes(range(3), range(4), range(-3, 4)), *_shapes(range(3, 4), range(1, 3), range(5))],
-        _large_shape,
-    ),
+    cases=Cases(_small_shapes, _large_shape),
     mistakes={
         "Row-major only. The axes may come in any order.": {"sorted(axes)": "reversed(axes)"},
         "Reversed views forgotten. A stride of -1 leaves no more gaps than a stride of 1.": {
@@ -211,15 +257,19 @@ FILLS = Write(
         },
         "Size-1 axes. Nothing steps along one, so its stride does not matter.": {" if size != 1": ""},
         "Empty view forgotten. With no element, the strides do not matter.": {"0 in sizes": "False"},
+        "Gaps allowed. A stride longer than what is filled skips elements.": {"!= filled": "< filled"},
+        "Overlaps allowed. A stride shorter than what is filled reaches elements twice.": {
+            "!= filled": "> filled"
+        },
         "Counting only. The span can be as long as the count when an overlap makes up for a gap.": {
             "        if stride != filled:\n            return False\n": "",
             "*= size\n    return True": "*= size\n    return filled == 1 + sum(s * (n - 1) for s, n in axes)",
         },
     },
     hints=(
-        "Which changes to a view leave the same elements reached? Try swapping two axes, or flipping one.",
-        "Some axis has to reach the lowest element's neighbour. "
-        "What is its stride? What must the next one be?",
+        "Pair each `abs(stride)` with its size, and sort the pairs. That gives the rows of the table.",
+        "Start with `filled = 1`. Each stride must equal `filled`, which its size then multiplies. "
+        "Nothing ever steps along an axis of size 1, so does its stride matter?",
         "Drop the size-1 axes, sort the rest by `abs(stride)`, and keep a running product of their sizes.",
     ),
     explanation="""

@@ -61,7 +61,7 @@ PREDICT = Predict(
         Work them out on paper, put them in place of `...`, and run the cell. Hints open beneath it.
     """,
     name="slot_numbers",
-    shape=tuple[int, int, int],
+    parts=("the slot of `{$r1}`", "the slot of the guard", "the number of constraints"),
     model=lambda: (_SLOTS["r1"], _SLOTS["p"], len(_GUARDED.constraints)),
     mistakes={
         (4, 6, 7): "Tied inputs forgotten. Each read-write operand needs a second constraint.",
@@ -102,9 +102,9 @@ def _small_cuda_constraints() -> Iterator[Case]:
 
 def _large_cuda_constraints(random: Random, scale: int) -> Case:
     written = [
-        random.choice("+=") + random.choice([*_TYPES]) for _ in range(random.randint(1, min(scale, 16)))
+        random.choice("+=") + random.choice([*_TYPES]) for _ in range(random.randint(0, min(scale, 24)))
     ]
-    read = random.choices([*_TYPES], k=random.randint(0, 6))
+    read = random.choices([*_TYPES], k=random.randint(0, min(scale, 14)))
     return ((*written, *read, *["~{memory}"] * random.randint(0, 1)),)
 
 
@@ -126,7 +126,7 @@ TIES = Write(
         any order; then come inputs such as `"l"`; then perhaps the clobber `"~{memory}"`, which is no operand
         and which LLVM wants at the very end. Lower such a list so that every `$N` in the text still means the
         same operand. Tied inputs go in the order of their outputs. For example, `("+f", "l")` becomes
-        `["=f", "l", "0"]`.
+        `["=f", "l", "0"]`. The letters are `h`, `r`, `l`, `f` and `d`.
     """,
     function=without_plus,
     cases=Cases(_small_cuda_constraints, _large_cuda_constraints),
@@ -166,21 +166,25 @@ def on_entry(constraints: tuple[str, ...], arguments: tuple[int, ...]) -> list[i
     return registers
 
 
-def _lowered(outputs: int, inputs: int, ties: Sequence[int], values: Sequence[int]) -> Case:
-    return ("=r",) * outputs + ("r",) * inputs + tuple(map(str, ties)), tuple(values[: inputs + len(ties)])
+def _lowered(written: Sequence[str], read: Sequence[str], ties: Sequence[int], values: Sequence[int]) -> Case:
+    return (*(f"={letter}" for letter in written), *read, *map(str, ties)), tuple(
+        values[: len(read) + len(ties)]
+    )
 
 
 def _small_calls() -> Iterator[Case]:
-    for outputs, inputs, values in product(range(4), range(4), (range(10, 70, 10), range(50, -10, -10))):
+    counts, values = product(range(4), repeat=2), (range(10, 70, 10), range(20, -40, -10))
+    for (outputs, inputs), given, letters in product(counts, values, ("rrr", "flr", "ldh", "hfd", "drf")):
         for tied in range(outputs + 1):
             for ties in permutations(range(outputs), tied):
-                yield _lowered(outputs, inputs, ties, values)
+                yield _lowered(letters[:outputs], letters[:inputs], ties, given)
 
 
 def _large_call(random: Random, scale: int) -> Case:
-    outputs = random.randint(1, min(scale, 14))
-    ties = random.sample(range(outputs), random.randint(0, outputs))
-    return _lowered(outputs, random.randint(0, 5), ties, [random.randint(-scale, scale) for _ in range(20)])
+    written, read = (random.choices([*_TYPES], k=random.randint(0, min(scale, 24))) for _ in range(2))
+    ties = random.sample(range(len(written)), random.randint(0, len(written)))
+    most = min(scale, 2**15 - 1)  # so that a value fits the narrowest register
+    return _lowered(written, read, ties, [random.randint(-most, most) for _ in range(48)])
 
 
 ENTRY = Write(
@@ -189,8 +193,8 @@ ENTRY = Write(
     task="""
         This is the rule that MLIR 22 trips over. You get the constraints of a lowered call (outputs, then
         inputs, then tied inputs in any order) and the values of its arguments. Say what each register holds
-        on entry. A tied input has no register of its own, so `("=r", "=r", "1")` with `(7,)` gives
-        `[None, 7]`.
+        on entry. A tied input has no register of its own, so `("=r", "=f", "1")` with `(7,)` gives
+        `[None, 7]`. The letters are `h`, `r`, `l`, `f` and `d`, and there is no clobber.
     """,
     function=on_entry,
     cases=Cases(_small_calls, _large_call),
@@ -205,6 +209,10 @@ ENTRY = Write(
         "Ties assumed to be 0, 1, 2 in turn. Read the digit.": {"int(text)": "slot - len(registers)"},
         "Outputs taken for zero. A register that nothing fills holds no defined value.": {
             "[None for": "[0 for"
+        },
+        "Only `=r` taken for an output. Every constraint that starts with `=` is one.": {
+            'not text.startswith("=")': 'text != "=r"',
+            "strict=True": "strict=False",
         },
         "One-digit ties. A call can have more than ten outputs.": {"int(text)": "int(text[0])"},
     },

@@ -47,10 +47,9 @@ def _small_accesses() -> Iterator[Case]:
 
 
 def _large_struct(random: Random, scale: int) -> tuple[tuple[int, int], ...]:
-    alignments = random.choices(_ALIGNMENTS, k=random.randint(2, 8))
-    return tuple(
-        (step * random.choice([1, random.randint(1, max(scale // 200, 3))]), step) for step in alignments
-    )
+    """Of a size that real structs have, so an answer may go through it byte by byte."""
+    alignments = random.choices(_ALIGNMENTS, k=random.randint(1, min(scale, 12)))
+    return tuple((step * random.choice([1, random.randint(1, min(scale, 300))]), step) for step in alignments)
 
 
 def _large_access(random: Random, scale: int) -> Case:
@@ -124,8 +123,9 @@ HOLES = Write(
     number="4.2",
     title="find the holes",
     task="""
-        A struct that is not packed has one or more `fields`, each given as `(size, alignment)` in bytes. List
-        the bytes of the struct that belong to no field. For `((1, 1), (4, 4))` that is `[(1, 4)]`.
+        A struct that is not packed has one or more `fields`, each given as `(size, alignment)` in bytes. An
+        alignment is 1, 2, 4, 8 or 16, and a size is a positive multiple of it. List the bytes of the struct
+        that belong to no field. For `((1, 1), (4, 4))` that is `[(1, 4)]`.
     """,
     function=holes,
     cases=Cases(
@@ -141,6 +141,8 @@ HOLES = Write(
         "Empty holes. A field that is already aligned has no padding before it.": {
             "start > end": "size or start > end"
         },
+        "A length for the stop. Give the byte after the hole.": {"(end, start)": "(end, start - end)"},
+        "The last byte for the stop. The stop is one past it.": {"(end, start)": "(end, start - 1)"},
         "Padding not carried along. A hole moves every later field.": {"end = start + size": "end += size"},
     },
     hints=(
@@ -186,8 +188,9 @@ SPLIT = Write(
     title="split a copy",
     task="""
         The lesson's SROA gives up on an access that crosses a field. Go further: a `memcpy` writes `nbytes`
-        bytes, starting `offset` bytes into a struct whose `fields` are as above. Turn it into one copy for
-        each field that it touches. It stays inside the struct, and what falls on padding is dropped.
+        bytes, at least one, starting `offset` bytes into a struct whose `fields` are as above. Turn
+        it into one copy for each field that it touches. It stays inside the struct, and what falls on padding
+        is dropped.
     """,
     function=split_copy,
     cases=Cases(_small_accesses, _large_access),
@@ -203,6 +206,10 @@ SPLIT = Write(
         "Empty pieces. A copy that ends where a field starts does not touch it.": {
             "low < high": "low <= high"
         },
+        "A stop for the length. The third number counts the bytes of the piece.": {
+            "high - low": "high - start"
+        },
+        "Fields counted from 1. The first is field 0.": {"enumerate(fields)": "enumerate(fields, 1)"},
         "Whole fields. The copy may start or stop in the middle of one.": {
             "low - start, high - low": "0, size"
         },
