@@ -10,10 +10,16 @@ from gpumemlab.tools.compile import mlir_opt
 spans = st.builds(range, st.integers(-40, 40), st.integers(-40, 40))
 
 
-@given(st.lists(st.integers(1, 5), max_size=5))
+@given(st.lists(st.integers(1, 5), min_size=1, max_size=5))
 def test_both_methods_give_numpys_strides(sizes):
     expected = np.empty(sizes, np.uint8).strides
     assert registration.strides_before_review(sizes) == registration.strides_after_review(sizes) == expected
+
+
+def test_only_the_old_method_stops_at_rank_0():
+    with pytest.raises(AssertionError, match="front"):
+        registration.strides_before_review(())
+    assert registration.strides_after_review(()) == ()
 
 
 @given(spans, st.integers(1, 16))

@@ -23,9 +23,10 @@ def descriptor_type(rank: int) -> StructType:
 
 
 def strides_before_review(sizes: Sequence[Number]) -> tuple[Number, ...]:
-    """Multiply up from the right, drop the grand total, and end on 1."""
+    """Multiply up from the right, take the grand total off the front, and end on 1."""
     products = [*accumulate(reversed(sizes), mul)][::-1]
-    return (*products[1:], 1) if products else ()
+    assert products, "front() of an empty list"  # LLVM's container makes this check, not its caller
+    return (*products[1:], 1)
 
 
 def strides_after_review(sizes: Sequence[Number]) -> tuple[Number, ...]:
