@@ -1,4 +1,4 @@
-from itertools import product
+from itertools import combinations, product
 
 import pytest
 import sympy
@@ -100,6 +100,14 @@ def test_the_four_strategies():
     assert outcomes(ArrayUse(allocation(ROWS, 4, (3,)), values={"lo": 2, "hi": 2})) == [0, 0, 0, 0]
 
 
-def test_upstream_offset_is_wrong_unless_square():
+def test_upstream_offset_is_right_only_from_row_0_or_up_to_the_row_length():
     rows = allocation(ROWS, 4, (3,))
     assert [upstream_offset(rows.at(lo=1, hi=hi)) for hi in (10, 3)] == [10, 3]
+    for lo, hi in combinations(range(6), 2):
+        array = rows.at(lo=lo, hi=hi)
+        assert (upstream_offset(array) == array.offset) == (lo == 0 or hi == 3)
+
+
+def test_a_square_array_does_not_hide_upstreams_offset():
+    square = allocation(ROWS, 4, (10,)).at(lo=1, hi=9)
+    assert (upstream_offset(square), square.offset) == (9, 10)

@@ -21,13 +21,21 @@ def subview(
     """A window on `view`. The size-1 axes in `drop` vanish, though they still move the offset."""
     steps = (1,) * view.rank if steps is None else steps
     _check_window(view, offsets, sizes, steps, drop)
+    whole = window_on(view, offsets, sizes, steps)
     kept = [axis for axis in range(view.rank) if axis not in drop]
     return replace(
-        view,
-        offset=view.index(*offsets),
-        sizes=tuple(sizes[axis] for axis in kept),
-        strides=tuple(steps[axis] * view.strides[axis] for axis in kept),
+        whole,
+        sizes=tuple(whole.sizes[axis] for axis in kept),
+        strides=tuple(whole.strides[axis] for axis in kept),
     )
+
+
+def window_on(
+    view: MemRef, firsts: Sequence[Number], sizes: Sequence[Number], steps: Sequence[Number]
+) -> MemRef:
+    """The first indices go into the offset, and the steps multiply the strides."""
+    strides = [step * stride for step, stride in zip(steps, view.strides, strict=True)]
+    return MemRef(tuple(sizes), tuple(strides), view.index(*firsts), view.element_bytes)
 
 
 def decompose(view: MemRef, indices: Sequence[Number]) -> MemRef:

@@ -1,7 +1,7 @@
 """Inline PTX (PR 154358): how named operands become the numbered slots of an LLVM asm call."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from gpumemlab.errors import InputError
@@ -80,16 +80,20 @@ class InlineAsm:
         return f"{call} -> {self.result_type}" if self.result_type else call
 
 
+def constraints_for(read_write: Sequence[str], written: Sequence[str], read: Sequence[str]) -> list[str]:
+    """From the operands' types: the outputs, then the inputs, then one tie for each read-write operand."""
+    outputs = ["=" + constraint_letter(type_) for type_ in [*read_write, *written]]
+    inputs = [constraint_letter(type_) for type_ in read]
+    ties = [str(slot) for slot in range(len(read_write))]
+    return outputs + inputs + ties
+
+
 def lower(op: InlinePtx) -> InlineAsm:
     """LLVM has no "+": each read-write operand becomes an output, and an input tied to it at the very end."""
     slot = {name: number for number, name in enumerate(op.types)}
     outputs = op.names("rw") + op.names("w")
     inputs = [name for name in op.types if name not in outputs]
-    constraints = (
-        *(f"={constraint_letter(op.types[name])}" for name in outputs),
-        *(constraint_letter(op.types[name]) for name in inputs),
-        *(str(slot[name]) for name in op.names("rw")),
-    )
+    constraints = tuple(constraints_for(op.rw, op.w, [op.types[name] for name in inputs]))
     guard = f"@${slot['p']} " if op.predicate else ""
     text = guard + PLACEHOLDER.sub(lambda match: f"${slot[_name(match)]}", op.text)
     return InlineAsm(text, constraints, (*inputs, *op.names("rw")), packed(op.rw + op.w), tuple(outputs))

@@ -58,14 +58,21 @@ def lay_out(type_: Type, target: Target) -> Layout:
 def lay_out_struct(struct: StructType, target: Target) -> Layout:
     """Each field starts at the next multiple of its alignment, and so does whatever follows the struct."""
     fields = tuple(lay_out(field, target) for field in struct.fields)
-    end, offsets = 0, []
-    for member in fields:
-        offsets.append(end if struct.packed else round_up(end, member.alignment))
-        end = offsets[-1] + member.size
+    offsets, end = place_fields(fields, struct.packed)
     widest = 1 if struct.packed else max((member.alignment for member in fields), default=1)
     alignment = 1 if struct.packed else max(widest, target.aggregate_alignment)
     size = round_up(end, widest)
     return Layout(struct, target, round_up(size, alignment), alignment, size, tuple(offsets), fields)
+
+
+def place_fields(fields: Sequence[Layout], packed: bool) -> tuple[list[int], int]:
+    """Where each field starts, and where the last one ends."""
+    offsets, end = [], 0
+    for member in fields:
+        start = end if packed else round_up(end, member.alignment)
+        offsets.append(start)
+        end = start + member.size
+    return offsets, end
 
 
 @dataclass(frozen=True)

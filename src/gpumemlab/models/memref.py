@@ -18,8 +18,6 @@ def dense_strides(sizes: Sequence[Number]) -> tuple[Number, ...]:
 
 def linear_index(offset: Number, strides: Sequence[Number], indices: Sequence[Number]) -> Number:
     """Where an element lives, in elements from the base pointer."""
-    if len(indices) != len(strides):
-        raise InputError(f"a rank-{len(strides)} view takes {len(strides)} indices, not {len(indices)}")
     return offset + sum(index * stride for index, stride in zip(indices, strides, strict=True))
 
 
@@ -82,18 +80,15 @@ class MemRef:
 
     def index(self, *indices: Number) -> Number:
         """Where an element lives, in elements from the base pointer."""
+        if len(indices) != self.rank:
+            raise InputError(f"a rank-{self.rank} view takes {self.rank} indices, not {len(indices)}")
         return linear_index(self.offset, self.strides, indices)
 
     def span(self) -> range:
         """The bytes this view can touch, counted from the base pointer."""
         if self.is_symbolic:
             raise InputError("span() needs integers; for a view with symbols, use bounds()")
-        if 0 in self.sizes:
-            return range(0)
-        reach = [(size - 1) * stride for size, stride in zip(self.sizes, self.strides, strict=True)]
-        lowest = self.offset + sum(min(step, 0) for step in reach)
-        highest = self.offset + sum(max(step, 0) for step in reach)
-        return range(lowest * self.element_bytes, (highest + 1) * self.element_bytes)
+        return byte_span(self)
 
     def bounds(self) -> tuple[Any, Any]:
         """The two ends of `span()` as SymPy expressions. Both are 0 where the view is empty."""
@@ -107,3 +102,13 @@ class MemRef:
             Piecewise((0, empty), (end * self.element_bytes, True)) for end in (lowest, highest + 1)
         )
         return start, stop
+
+
+def byte_span(view: MemRef) -> range:
+    """From the lowest byte that the view can touch to just past the highest."""
+    if 0 in view.sizes:
+        return range(0)
+    reaches = [(size - 1) * stride for size, stride in zip(view.sizes, view.strides, strict=True)]
+    lowest = view.offset + sum(min(reach, 0) for reach in reaches)
+    highest = view.offset + sum(max(reach, 0) for reach in reaches)
+    return range(lowest * view.element_bytes, (highest + 1) * view.element_bytes)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import prod
@@ -15,6 +16,14 @@ from gpumemlab.models.isl_to_sympy import condition_formula, parameter, value_fo
 from gpumemlab.models.numbers import Number, is_negative, whole
 
 PARAM, ELEMENT = isl.dim_type.param, isl.dim_type.set
+
+
+def buffer_for(
+    first: Number, stop: Number, inner: Sequence[Number], element_bytes: int
+) -> tuple[Number, Number]:
+    """The offset in elements and the size in bytes, for whole rows from `first` up to `stop`."""
+    row = prod(inner)
+    return first * row, (stop - first) * row * element_bytes
 
 
 @dataclass(frozen=True, repr=False)
@@ -72,12 +81,11 @@ class Allocation:
     @property
     def offset(self) -> Number:
         """Elements before the first row touched. The kernel gets the device pointer minus this."""
-        return self._unless_empty(self.rows[0] * prod(self.inner))
+        return self._unless_empty(buffer_for(*self.rows, self.inner, self.element_bytes)[0])
 
     @property
     def nbytes(self) -> Number:
-        first, stop = self.rows
-        return self._unless_empty((stop - first) * prod(self.inner) * self.element_bytes)
+        return self._unless_empty(buffer_for(*self.rows, self.inner, self.element_bytes)[1])
 
     def at(self, /, **values: int) -> Allocation:
         """The same allocation with some or all of its parameters fixed."""

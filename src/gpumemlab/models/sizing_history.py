@@ -17,11 +17,12 @@ class ArrayUse:
 
 
 def bytes_before_review(use: ArrayUse) -> Number:
+    """Only what is left inside the loop counts."""
     return use.in_statements.at(**use.values).nbytes
 
 
 def bytes_with_patch(use: ArrayUse) -> Number:
-    """D35721: a 1-D array whose bound is 0 at compile time is taken for one scalar."""
+    """D35721: a 1-D array that is known to be empty at compile time is taken for one scalar."""
     array = use.in_statements
     return array.element_bytes if array.rank == 1 and array.is_empty else bytes_before_review(use)
 

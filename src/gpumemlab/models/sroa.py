@@ -67,10 +67,18 @@ def leaf(layout: Layout, offset: int) -> tuple[tuple[int, ...], Layout, int] | N
 def can_split(layout: Layout, chain: Sequence[int], access_bytes: int) -> bool:
     """Whether an access through a chain of byte GEPs stays in the field that the first GEP points into."""
     found = subslot(layout, chain[0])
-    if isinstance(found, NoSubslot) or min(chain) < 0:
+    if isinstance(found, NoSubslot):
         return False
-    room = layout.child(found.index).store_size - found.offset
-    return sum(chain[1:]) + access_bytes <= room
+    return fits(layout.child(found.index).store_size - found.offset, chain[1:], access_bytes)
+
+
+def fits(room: int, steps: Sequence[int], access_bytes: int) -> bool:
+    """Each GEP hands the room that is left to whatever uses its result. None may step backwards."""
+    for step in steps:
+        if not 0 <= step < room:
+            return False
+        room -= step
+    return access_bytes <= room
 
 
 def can_split_as_reviewed(layout: Layout, chain: Sequence[int], access_bytes: int) -> bool:
@@ -81,28 +89,34 @@ def can_split_as_reviewed(layout: Layout, chain: Sequence[int], access_bytes: in
 def upstream_gep_offset(layout: Layout, indices: Sequence[int]) -> int:
     """What MLIR 19 to 22 compute, faults included, given the target's alignments for scalars."""
     gep_offset(layout, indices)
-    offset = indices[0] * _mlir_size(layout)
+    offset = indices[0] * mlir_size(layout)
     for index in indices[1:]:
         if isinstance(layout.type, StructType):
-            for position, member in enumerate(layout.children[: index + 1]):
-                # Fault: this aligns the running total, not the distance from this struct's start.
-                offset = offset if layout.type.packed else round_up(offset, member.alignment)
-                offset += _mlir_size(member) if position < index else 0
+            offset = upstream_field_start(offset, layout.children[: index + 1], layout.type.packed)
         else:
-            offset += index * _mlir_size(layout.child(index))  # Fault: no rounding up to the alignment.
+            offset += index * mlir_size(layout.child(index))  # Fault: no rounding up to the alignment.
         layout = layout.child(index)
     return offset
 
 
-def _mlir_size(layout: Layout) -> int:
+def upstream_field_start(total: int, fields: Sequence[Layout], packed: bool) -> int:
+    """Where MLIR puts the last of these fields, in a struct that starts `total` bytes into the slot."""
+    for member in fields:
+        # Fault: this rounds up the running total, not the distance from this struct's own start.
+        start = total if packed else round_up(total, member.alignment)
+        total = start + mlir_size(member)
+    return start
+
+
+def mlir_size(layout: Layout) -> int:
     """MLIR sizes a scalar by the bytes it stores; LLVM rounds that up to its alignment."""
     match layout.type:
         case ArrayType(count):
-            return count * round_up(_mlir_size(layout.children[0]), layout.alignment)
+            return count * round_up(mlir_size(layout.children[0]), layout.alignment)
         case StructType(_, packed):
             size = 0
             for member in layout.children:
-                size = round_up(size, 1 if packed else member.alignment) + _mlir_size(member)
+                size = round_up(size, 1 if packed else member.alignment) + mlir_size(member)
             return round_up(size, layout.alignment)
         case _:
             return layout.store_size
