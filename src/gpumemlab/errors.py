@@ -1,8 +1,20 @@
 """The errors that the kit raises on purpose. Their messages are written for the user."""
 
+import linecache
+import traceback
+
 
 class GpumemlabError(Exception):
-    """Something the user can act on; shown without a traceback in widgets and on the command line."""
+    """Something the user can act on; shown without a traceback in notebooks and on the command line."""
+
+    def _render_traceback_(self) -> list[str]:
+        """What IPython shows for the failed cell: the advice, and the user's own line that led to it."""
+        own = [
+            f"At line {number}: {linecache.getline(frame.f_code.co_filename, number).strip()}"
+            for frame, number in traceback.walk_tb(self.__traceback__)
+            if frame.f_globals.get("__name__") == "__main__"
+        ]
+        return [f"\x1b[31m{type(self).__name__}\x1b[0m: {self}", *own[-1:]]
 
 
 class InputError(GpumemlabError, ValueError):

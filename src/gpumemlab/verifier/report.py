@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal, get_args
+from typing import TYPE_CHECKING, Literal, cast, get_args
 
 from gpumemlab import tools
 from gpumemlab.ir import Op
@@ -30,6 +30,12 @@ EXIT_CODES: dict[Verdict, int] = {
 Kind = Literal[
     "address", "type", "undefined", "result", "memory", "text", "guard", "binding", "constraint", "use"
 ]
+
+
+class LabelledVerdict(str):
+    """A verdict that a notebook shows with its origin, such as "recorded, MLIR 22.1.8"."""
+
+    provenance = ""
 
 
 def worst(verdicts: Iterable[Verdict]) -> Verdict:
@@ -124,7 +130,9 @@ class Report:
 
     @property
     def verdict(self) -> Verdict:
-        return worst(function.verdict for function in self.functions)
+        verdict = LabelledVerdict(worst(function.verdict for function in self.functions))
+        verdict.provenance = self.provenance
+        return cast(Verdict, verdict)
 
     @property
     def exit_code(self) -> int:

@@ -11,6 +11,9 @@ def attach(shell: Any) -> None:
     formatter.for_type_by_name("gpumemlab.models.sizing", "Allocation", _allocation)
     formatter.for_type_by_name("gpumemlab.models.inline_ptx", "InlineAsm", _inline_asm)
     formatter.for_type_by_name("gpumemlab.verifier.report", "Report", _report)
+    formatter.for_type_by_name("gpumemlab.verifier.report", "LabelledVerdict", _verdict)
+    latex = shell.display_formatter.formatters["text/latex"]
+    latex.for_type_by_name("sympy.printing.defaults", "Printable", _formula)
 
 
 def _memref(view: Any) -> Any:
@@ -41,3 +44,16 @@ def _report(report: Any) -> Any:
     from gpumemlab.views.report import report_bundle
 
     return report_bundle(report)
+
+
+def _verdict(verdict: Any) -> Any:
+    from gpumemlab.views.listing import Listing
+
+    return {"text/html": Listing(repr(verdict), provenance=verdict.provenance)._repr_html_()}
+
+
+def _formula(formula: Any) -> str:
+    """With no sign between its factors, i times s₀ reads as a word."""
+    from sympy import latex
+
+    return rf"$\displaystyle {latex(formula, mul_symbol='dot')}$"

@@ -78,7 +78,11 @@ def patch_html(diff: str) -> str:
 
 
 def table(header: Sequence[str], rows: Iterable[Iterable[object]], provenance: str = "") -> Table:
-    return Table(tuple(header), tuple(tuple(map(str, row)) for row in rows), provenance)
+    """A table of verdicts is labelled with where they came from."""
+    cells = [tuple(row) for row in rows]
+    origins = dict.fromkeys(getattr(cell, "provenance", "") for row in cells for cell in row)
+    provenance = provenance or "; ".join(filter(None, origins))
+    return Table(tuple(header), tuple(tuple(map(str, row)) for row in cells), provenance)
 
 
 def source(*functions: Any) -> Listing:

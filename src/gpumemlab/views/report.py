@@ -61,7 +61,7 @@ def _function(function: FunctionReport, report: Report, in_full: bool) -> str:
     if in_full and function.counterexample:
         picture = draw_counterexample(function.counterexample.figure)
         outcome = reproducer.confirm(reproducer.reproducer(function), function.mlir)
-        rows.append((outcome.status, outcome.detail))
+        rows.append((outcome.status, outcome.account))
     verdict = _verdict(function.verdict) if len(report.functions) > 1 else ""
     heading = (
         f"<p>{verdict} <code>{_text(function.title)}</code> {_text(wording.function_summary(function))}</p>"

@@ -45,6 +45,10 @@ def _confirmation(program: Program, function: FunctionReport, judge: Judge) -> s
         # A judge of its own leaves the batch of the hunt's judge as it is.
         (difference,) = observe([program], Judge(judge.tool, judge.pass_name))
     except GpumemlabError as obstacle:
-        return f"not run: {obstacle}" if reads_ptx else outcome
+        return (
+            f"not run: llc did not compile this program, to confirm the fault: {obstacle}"
+            if reads_ptx
+            else outcome
+        )
     how = "in llc's output" if reads_ptx else "run on lli with guard bytes around each alloca"
     return outcome if difference in (None, NOT_LOWERED) else f"confirmed: {how}, {difference}"

@@ -60,8 +60,13 @@ class Confirmation:
     status: Literal["confirmed", "not confirmed", "not run"]
     detail: str
 
+    @property
+    def account(self) -> str:
+        unexecuted = "BEFORE and AFTER were not executed on this input, to confirm the fault: "
+        return unexecuted * (self.status == "not run") + self.detail
+
     def __str__(self) -> str:
-        return f"{self.status}: {self.detail}"
+        return f"{self.status}: {self.account}"
 
 
 def reproducer(function: FunctionReport, passes: Sequence[str] = ()) -> Reproducer:
