@@ -102,4 +102,4 @@ def test_provenance_stays_out_of_the_compared_text():
 def test_charts_follow_their_data():
     charts = [bar_chart({"a": 1, "b": value}, "ms") for value in (2, 300)]
     charts += [line_chart([1, 2], {"a": [1, value]}, "x", "y") for value in (2, 300)]
-    assert len({Image.open(io.BytesIO(chart.data)).tobytes() for chart in charts}) == 4
+    assert len({Image.open(io.BytesIO(chart.png)).tobytes() for chart in charts}) == 4

@@ -76,8 +76,8 @@ def _add_bytes(picture: Picture, layout: Layout, shown: range, marks: Marks, nam
                 name = names[path[0]] + "".join(f"[{index}]" for index in path[1:])
             middle, room = x + len(run) * width / 2, len(run) * width - 3
             picture.box(x, y + 16, len(run) * width, 32, Style.USED)
-            picture.label(middle, y + 25, name, 11, font="bold", room=room)
-            picture.label(middle, y + 39, spelling, 11, room=room)
+            picture.wrapped(middle, y + 27, name, room, 11, font="bold")
+            picture.label(middle, y + 41, spelling, 11, room=room)
         picture.bottom = y + 54
 
 

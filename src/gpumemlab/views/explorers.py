@@ -1,15 +1,17 @@
 """One explorer for each lesson. They use the models alone, so every control works on every machine."""
 
-from dataclasses import replace
-
 import numpy as np
 import sympy
 
 from gpumemlab.api import allocation, layout
+from gpumemlab.errors import InputError
+from gpumemlab.ir.accesses import parse_accesses, with_parameters
 from gpumemlab.ir.slices import apply_slices
 from gpumemlab.models import inline_ptx, sroa
 from gpumemlab.models.decomposition import decompose, decompose_like_mlir19
+from gpumemlab.models.layout import Layout
 from gpumemlab.models.memref import MemRef
+from gpumemlab.models.sizing import PARAM
 from gpumemlab.models.sizing_history import upstream_offset
 from gpumemlab.models.targets import TARGETS
 from gpumemlab.views.bytemap import draw_layout
@@ -72,10 +74,14 @@ def explore_registration() -> Explorer:
 
 
 def explore_allocation() -> Explorer:
-    def draw(access: str, lo: int, hi: int, inner: str, element_bytes: int) -> Picture:
-        array = allocation(f"[lo, hi] -> {{ {access} }}", element_bytes, integers(inner, "inner sizes"))
-        array = array.at(lo=lo, hi=hi)
+    def draw(access: str, inner: str, element_bytes: int, **sliders: int) -> Picture:
+        relation = with_parameters(access, [*sliders])
+        sources = _slider_of_each(parse_accesses(relation).get_var_names(PARAM), [*sliders])
+        array = allocation(relation, element_bytes, integers(inner, "inner sizes"))
+        array = array.at(**{name: sliders[source] for name, source in sources.items()})
         picture = draw_allocation(array)
+        if borrowed := [f"{source} sets {name}" for name, source in sources.items() if name != source]:
+            picture.note(f"The slider {' and '.join(borrowed)}.")
         if upstream_offset(array) != array.offset:
             picture.note(
                 f"Polly's formula gives the offset {upstream_offset(array)}, which is wrong.", "bold"
@@ -86,6 +92,7 @@ def explore_allocation() -> Explorer:
         "access": field("access", "S[i] -> A[i] : lo <= i < hi", width=780),
         "lo": slider("lo", 3, -4, 12),
         "hi": slider("hi", 9, -4, 12),
+        "n": slider("n", 6, 0, 12),
         "inner": field("inner sizes", ""),
         "element_bytes": choice("element bytes", ELEMENT_BYTES, 4),
     }
@@ -101,6 +108,14 @@ def explore_allocation() -> Explorer:
         "a billion": {"access": "S[i] -> A[i] : lo <= i < lo + 1000000000"},
     }
     return Explorer(draw, controls, presets)
+
+
+def _slider_of_each(parameters: list[str], sliders: list[str]) -> dict[str, str]:
+    """A parameter takes the slider of its own name, or else the next one that is free."""
+    if len(parameters) > len(sliders):
+        raise InputError(f"there are sliders for {len(sliders)} parameters, and this has {len(parameters)}")
+    free = (name for name in sliders if name not in parameters)
+    return {name: name if name in sliders else next(free) for name in parameters}
 
 
 def explore_inline_ptx() -> Explorer:
@@ -122,7 +137,7 @@ def explore_inline_ptx() -> Explorer:
         "r": slider("read", 1, 0, 4),
         "r_type": choice("of type", [*types, inline_ptx.IMMEDIATE], "i32"),
         "guard": switch("predicate"),
-        "mlir22": switch("as MLIR 22 does it"),
+        "mlir22": switch("as MLIR 22 does it", kept=True),
     }
     presets: dict[str, Values] = {
         "one of each": {},
@@ -139,7 +154,7 @@ def explore_inline_ptx() -> Explorer:
 def explore_layout() -> Explorer:
     def draw(type_text: str, target: str, offset: int) -> Picture:
         laid_out = layout(type_text, target)
-        answer = f"byte {offset}: {sroa.subslot(laid_out, offset)}"
+        answer = f"byte {offset}: {_owner(laid_out, offset)}"
         picture = draw_layout(laid_out, marks={offset: (Style.CHOSEN, answer)})
         picture.summary += f"; {answer}"
         return picture
@@ -167,13 +182,20 @@ def explore_layout() -> Explorer:
     return Explorer(draw, controls, presets, maxima)
 
 
-def explore_decomposition() -> Explorer:
-    def sliced(rows: int, columns: int, slices: str) -> MemRef:
-        whole = MemRef.dense((rows, columns))
-        return [whole, *apply_slices(whole, slices)][-1]
+def _owner(laid_out: Layout, offset: int) -> str:
+    """What the picture shows at this byte, and, if that lies deeper, the field that SROA would pick."""
+    outer, inner = sroa.subslot(laid_out, offset), sroa.leaf(laid_out, offset)
+    if isinstance(outer, sroa.NoSubslot):
+        return str(outer)
+    if isinstance(inner, sroa.NoSubslot):
+        return f"{inner}, inside field {outer.index}"
+    path, _, byte = inner
+    return f"{outer}" + f", which is byte {byte} of .{'.'.join(map(str, path))}" * (len(path) > 1)
 
+
+def explore_decomposition() -> Explorer:
     def draw(rows: int, columns: int, slices: str, thread: int, static: bool, mlir19: bool) -> Picture:
-        view = sliced(rows, columns, slices)
+        view = _sliced(rows, columns, slices)
         if not view.count:
             return draw_view(view, buffer=rows * columns)
         index: Index = tuple(map(int, np.unravel_index(thread, view.sizes)))
@@ -183,24 +205,21 @@ def explore_decomposition() -> Explorer:
             marks[reached] = Style.WRONG, f"MLIR 19 gives it element {reached}"
         picture = draw_view(view, index, marks, buffer=rows * columns)
         names = sympy.symbols("i j")[: view.rank]
-        unknown = replace(
-            view, strides=sympy.symbols("stride0 stride1")[: view.rank], offset=sympy.Symbol("offset")
-        )
-        formula = f"index = {(view if static else unknown).index(*names)}"
+        formula = f"index = {(view if static else _of_any_shape(view, slices)).index(*names)}"
         picture.note(formula, "mono")
         picture.summary += f"; {formula}; " + ", ".join(text for _, text in marks.values())
         return picture
 
     def maxima(values: Values) -> dict[str, int]:
-        return {"thread": max(sliced(values["rows"], values["columns"], values["slices"]).count - 1, 0)}
+        return {"thread": max(_sliced(values["rows"], values["columns"], values["slices"]).count - 1, 0)}
 
     controls = {
         "rows": slider("rows", 4, 1, 16),
         "columns": slider("columns", 6, 1, 16),
         "slices": field("subviews", "[1:, ::2]"),
         "thread": slider("thread", 4, 0, 8),
-        "static": switch("shape is static", True),
-        "mlir19": switch("as MLIR 19 does it"),
+        "static": switch("shape is static", True, kept=True),
+        "mlir19": switch("as MLIR 19 does it", kept=True),
     }
     presets: dict[str, Values] = {
         "strided": {},
@@ -213,3 +232,23 @@ def explore_decomposition() -> Explorer:
         "lost offset": {"mlir19": True},
     }
     return Explorer(draw, controls, presets, maxima)
+
+
+def _sliced(rows: int, columns: int, slices: str) -> MemRef:
+    whole = MemRef.dense((rows, columns))
+    return [whole, *apply_slices(whole, slices)][-1]
+
+
+def _of_any_shape(view: MemRef, slices: str) -> MemRef:
+    """A stride or offset that changes with the array's shape becomes a symbol: the `?` in a type."""
+    unknown = [*sympy.symbols(f"stride:{view.rank}"), sympy.Symbol("offset")]
+    try:
+        views = view, _sliced(1009, 1013, slices), _sliced(2003, 2011, slices)
+    except InputError:  # These slices fit only a small array.
+        numbers = unknown
+    else:
+        found = zip(*((*each.strides, each.offset) for each in views), strict=True)
+        numbers = [
+            same[0] if len(set(same)) == 1 else name for same, name in zip(found, unknown, strict=True)
+        ]
+    return MemRef(view.sizes, tuple(numbers[:-1]), numbers[-1])

@@ -83,6 +83,25 @@ class Picture:
                 text = text[:-2] + "…"
         self.labels.append(Label(x, y, text, size, align, font, colour))
 
+    def wrapped(
+        self,
+        x: float,
+        y: float,
+        text: str,
+        room: float,
+        size: float,
+        align: Align = "center",
+        font: Font = "sans",
+    ) -> None:
+        """A label that takes two small lines, if one would be hard to read. It breaks at a space or a dot."""
+        breaks = [at for at, letter in enumerate(text[:300]) if at and letter in " .["]
+        if text_width(text, font) * 9 <= room or not breaks:
+            self.label(x, y, text, size, align, font, room=room)
+        else:
+            at = min(breaks, key=lambda at: abs(2 * at - len(text)))
+            for shift, line in ((-4.5, text[:at]), (4.5, text[at:].lstrip())):
+                self.label(x, y + shift, line, 9, align, font, room=room)
+
     def wire(self, start: tuple[float, float], end: tuple[float, float], style: Style) -> None:
         self.wires.append(Wire(start, end, style))
 
@@ -104,9 +123,14 @@ class Picture:
     def legend(self, meanings: dict[Style, str]) -> None:
         x: float = MARGIN
         for style, meaning in meanings.items():
+            width = 26 + 11 * text_width(meaning, "sans")
+            if x > MARGIN and x + width > WIDTH - MARGIN:
+                x, self.bottom = MARGIN, self.bottom + 18
             self.box(x, self.bottom + 3, 20, 13, style)
-            self.label(x + 26, self.bottom + 10, meaning, 11, "left", colour=MUTED)
-            x += 44 + 11 * text_width(meaning, "sans")
+            self.label(
+                x + 26, self.bottom + 10, meaning, 11, "left", colour=MUTED, room=WIDTH - MARGIN - 26 - x
+            )
+            x += width + 18
         self.bottom += 24
 
     def png(self) -> bytes:

@@ -27,14 +27,14 @@ def add_bars(picture: Picture, bars: Sequence[Bar], unit: str = "byte") -> None:
 
     for bar in bars:
         middle = picture.bottom + ROW / 2
-        picture.label(LEFT - 10, middle, bar.title, align="right", room=LEFT - 10 - MARGIN)
+        picture.wrapped(LEFT - 10, middle, bar.title, LEFT - 10 - MARGIN, 12, "right")
         picture.box(LEFT, middle - 10, RIGHT - LEFT, 20, Style.UNUSED)
         for span, style in bar.parts:
             if span:
                 picture.box(
                     x_of(span.start), middle - 10, max(x_of(span.stop) - x_of(span.start), 2), 20, style
                 )
-        picture.label(RIGHT + 10, middle, bar.caption, align="left", room=WIDTH - RIGHT - 10 - MARGIN)
+        picture.wrapped(RIGHT + 10, middle, bar.caption, WIDTH - RIGHT - 10 - MARGIN, 12, "left")
         picture.bottom += ROW
     ticks: list[int] = []
     ends = [

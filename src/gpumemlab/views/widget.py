@@ -2,21 +2,25 @@
 
 import html
 from collections.abc import Callable, Mapping
+from copy import deepcopy
 from typing import Any
 
 import ipywidgets as widgets
 
 from gpumemlab.errors import GpumemlabError, InputError
 from gpumemlab.views.picture import WIDTH, Picture
+from gpumemlab.views.saving import HAS_STILL
 from gpumemlab.views.style import VERMILION
 
 Values = Mapping[str, Any]
 _LABELS = {"description_width": "96px"}
+STILL = "This is a still picture. To get its controls, choose Run > Run All Cells."
 
 
 class Explorer(widgets.VBox):  # type: ignore[misc]
     """`draw` takes one keyword for each control. A preset names only what differs from the starting values.
 
+    Presets leave each `switch(..., kept=True)` as it is, unless they name it.
     `maxima` gives the upper ends of sliders that depend on the other controls.
     """
 
@@ -28,9 +32,17 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
         maxima: Callable[[Values], Mapping[str, int]] = lambda values: {},
     ) -> None:
         self.controls, self.picture, self.error = controls, Picture(""), ""
-        self.presets = {name: {**self.values, **changes} for name, changes in presets.items()}
+        start = {name: each.value for name, each in controls.items() if not getattr(each, "kept", False)}
+        self.presets = {name: {**start, **changes} for name, changes in presets.items()}
         self._draw, self._maxima, self._updating = draw, maxima, False
-        frame = {"max_width": "100%", "margin": "4px 0"}
+        frame = {
+            "max_width": "100%",
+            # A tall picture shrinks, so that it stays on the screen together with its controls.
+            "max_height": "max(300px, 100vh - 290px)",
+            "object_fit": "contain",
+            "object_position": "left top",
+            "margin": "4px 0",
+        }
         self.image = widgets.Image(format="png", width=WIDTH, layout=frame)
         self.message = widgets.HTML()
         self.buttons = [self._button(name) for name in presets]
@@ -83,9 +95,11 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
 
     def _repr_mimebundle_(self, **options: Any) -> Any:
         """The live widget, with a still for viewers that have no kernel."""
-        still, metadata = self.picture._repr_mimebundle_()
+        picture = deepcopy(self.picture)
+        picture.note(STILL, "bold")
+        still, metadata = picture._repr_mimebundle_()
         text = {"text/plain": self.error or self.picture.summary}
-        return super()._repr_mimebundle_(**options) | still | text, metadata
+        return super()._repr_mimebundle_(**options) | still | text, metadata | {HAS_STILL: True}
 
 
 def slider(label: str, value: int, low: int, high: int) -> Any:
@@ -98,8 +112,10 @@ def choice(label: str, options: Any, value: Any = None) -> Any:
     return menu
 
 
-def switch(label: str, value: bool = False) -> Any:
-    return widgets.Checkbox(value, description=label, style=_LABELS, layout={"width": "256px"})
+def switch(label: str, value: bool = False, *, kept: bool = False) -> Any:
+    box = widgets.Checkbox(value, description=label, style=_LABELS, layout={"width": "256px"})
+    box.kept = kept
+    return box
 
 
 def field(label: str, value: str, width: int = 388) -> Any:
