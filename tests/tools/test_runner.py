@@ -1,12 +1,19 @@
+import re
 import sys
+from pathlib import Path
 
 import psutil
 import pytest
 
 from gpumemlab import InputError, tools
 from gpumemlab.errors import ToolFailed, ToolMissing
+from gpumemlab.models.targets import target_named
+from gpumemlab.models.types import IntType
 from gpumemlab.tools import recordings
+from gpumemlab.tools.compile import TO_BARE_POINTER_PTX, mlir_opt, outlined_kernel
+from gpumemlab.tools.llvm_layout import fold_geps
 from gpumemlab.tools.output import scrub
+from gpumemlab.tools.runner import install_command
 
 
 @pytest.fixture
@@ -78,6 +85,38 @@ def test_a_hang_is_ended_with_its_children(install, tmp_path):
     if psutil.pid_exists(child):
         _, alive = psutil.wait_procs([psutil.Process(child)], timeout=2)
         assert all(process.status() == psutil.STATUS_ZOMBIE for process in alive)
+
+
+@pytest.mark.needs("mlir-opt-22")
+@pytest.mark.parametrize("variable", ["CUDA_HOME", "CUDA_PATH", "CUDA_ROOT"])
+@pytest.mark.parametrize("toolkit", ["gone", "."])
+def test_a_toolkit_that_is_gone_or_has_no_libdevice_is_ignored(monkeypatch, tmp_path, variable, toolkit):
+    monkeypatch.setenv(variable, str(tmp_path / toolkit))
+    text = (Path(__file__).parents[1] / "cases" / "decompose_dynamic_store.mlir").read_text()
+    output = mlir_opt(text, "gpu-decompose-memrefs", *TO_BARE_POINTER_PTX, mlir=22)
+    assert "st.global" in outlined_kernel(output).ptx
+
+
+def test_a_whole_toolkit_is_passed_on(install, monkeypatch, tmp_path):
+    install("mlir-opt", "22.1.8", 'printf %s "$CUDA_HOME"')
+    (tmp_path / "nvvm" / "libdevice").mkdir(parents=True)
+    (tmp_path / "nvvm" / "libdevice" / "libdevice.10.bc").touch()
+    monkeypatch.setenv("CUDA_HOME", str(tmp_path))
+    assert tools.run("mlir-opt", []).stdout == str(tmp_path)
+
+
+def test_a_compiler_is_found_where_the_advice_puts_it(install, monkeypatch, tmp_path):
+    script = install("mlir-opt", "9.0.1")
+    monkeypatch.delenv("GPUMEMLAB_PATH")
+    monkeypatch.setenv("HOME", str(tmp_path))
+    folder = Path(re.search(r"conda create -p (\S+)", install_command("mlir-opt", 9))[1], "bin").expanduser()
+    folder.mkdir(parents=True)
+    assert script.rename(folder / "mlir-opt") == tools.find("mlir-opt", 9).path
+
+
+def test_llvm_is_not_asked_about_a_target_that_it_lacks():
+    with pytest.raises(InputError, match="Choose nvptx64"):
+        fold_geps(IntType(64), target_named("mlir-default"), [[1]])
 
 
 def test_scrub_drops_only_what_varies():

@@ -14,6 +14,7 @@ from gpumemlab.tools.process import run_process
 Version = int | str | Path | None
 """A major version (22 or "22"), a lower bound ("21+"), the path of an executable, or None for the newest."""
 
+CONDA_HOME = "~/.gpumemlab"  # where the kit's advice puts an environment for each version of LLVM
 _HOMEBREW = ("/opt/homebrew/opt/llvm/bin", "/usr/local/opt/llvm/bin")
 _EXECUTABLES = {"polly": "opt", "mlir-runner": "mlir-(?:cpu-)?runner"}
 
@@ -53,16 +54,22 @@ def find(name: str, version: Version = None) -> Tool | None:
 
 
 def installed(name: str) -> tuple[Tool, ...]:
-    """Every version of a tool, newest first. GPUMEMLAB_PATH, if set, replaces the folders searched."""
-    usual = os.pathsep.join([os.environ.get("PATH", ""), str(Path(sys.prefix, "bin")), *_HOMEBREW])
-    return _search(name, os.environ.get("GPUMEMLAB_PATH", usual))
+    """Every version of a tool, newest first."""
+    return _search(name, search_path())
+
+
+def search_path() -> str:
+    """The folders that are searched. GPUMEMLAB_PATH, if set, replaces them."""
+    conda = sorted(Path(CONDA_HOME).expanduser().glob("llvm*/bin"))
+    usual = [os.environ.get("PATH", ""), Path(sys.prefix, "bin"), *conda, *_HOMEBREW]
+    return os.environ.get("GPUMEMLAB_PATH", os.pathsep.join(map(str, usual)))
 
 
 @cache
-def _search(name: str, search_path: str) -> tuple[Tool, ...]:
+def _search(name: str, folders: str) -> tuple[Tool, ...]:
     executable = re.compile(rf"{_EXECUTABLES.get(name, re.escape(name))}(-\d+)?(\.exe)?")
     candidates: dict[Path, Path] = {}
-    for folder in dict.fromkeys(filter(None, search_path.split(os.pathsep))):
+    for folder in dict.fromkeys(filter(None, folders.split(os.pathsep))):
         for path in sorted(Path(folder).glob(f"{executable.pattern[:3]}*")):
             if executable.fullmatch(path.name) and shutil.which(path):
                 candidates.setdefault(path.resolve(), path)

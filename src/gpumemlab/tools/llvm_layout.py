@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from gpumemlab.errors import InputError
 from gpumemlab.models.targets import LlvmTarget
 from gpumemlab.models.types import ArrayType, FloatType, IntType, PointerType, StructType, Type, VectorType
 from gpumemlab.tools.output import Output
@@ -37,6 +38,10 @@ def llvm_spelling(type_: Type) -> str:
 
 def fold_geps(type_: Type, target: LlvmTarget, geps: Sequence[Sequence[int]]) -> tuple[list[int], Output]:
     """The byte offset of each GEP. The GEP [1] gives the type's size."""
+    if not isinstance(target, LlvmTarget):
+        raise InputError(
+            "mlir-default is only what MLIR assumes; LLVM has no such target. Choose nvptx64 or x86-64."
+        )
     lines = [f'target datalayout = "{target.layout_string}"']
     for number, indices in enumerate(geps):
         steps = ", ".join(f"i32 {index}" for index in indices)

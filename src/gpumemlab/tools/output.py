@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from gpumemlab.errors import ToolFailed
 
-_PROJECTS = {"mlir": "MLIR", "clang": "clang", "polly": "Polly"}
+_PROJECTS = {"mlir": "MLIR", "clang": "clang", "polly": "Polly", "nvrtc": "NVRTC"}
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ import os
 import subprocess
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 
 @dataclass(frozen=True)
@@ -15,12 +16,9 @@ class Finished:
 
 
 def run_process(command: Sequence[str], stdin: str = "", *, timeout: float) -> Finished:
-    # Symbolising a crash's stack takes LLVM seconds, and the kit drops the dump anyway.
-    # Debian's mlir-runner would leave a profiling dump of every run in JITDUMPDIR.
-    environment = os.environ | {"LLVM_DISABLE_SYMBOLIZATION": "1", "JITDUMPDIR": os.devnull}
     pipe = subprocess.PIPE
     with subprocess.Popen(
-        command, stdin=pipe, stdout=pipe, stderr=pipe, env=environment, encoding="utf-8", errors="replace"
+        command, stdin=pipe, stdout=pipe, stderr=pipe, env=_environment(), encoding="utf-8", errors="replace"
     ) as process:
         try:
             stdout, stderr = process.communicate(stdin, timeout)
@@ -30,6 +28,17 @@ def run_process(command: Sequence[str], stdin: str = "", *, timeout: float) -> F
             if process.returncode is None:
                 kill_tree(process.pid)
         return Finished(process.returncode, stdout, stderr)
+
+
+def _environment() -> dict[str, str]:
+    # Symbolising a crash's stack takes LLVM seconds, and the kit drops the dump anyway.
+    # Debian's mlir-runner would leave a profiling dump of every run in JITDUMPDIR.
+    environment = os.environ | {"LLVM_DISABLE_SYMBOLIZATION": "1", "JITDUMPDIR": os.devnull}
+    # MLIR emits no PTX if one of these names a toolkit that is gone, or one with no libdevice, as pip's is.
+    for name in ("CUDA_ROOT", "CUDA_HOME", "CUDA_PATH"):
+        if not os.access(Path(environment.get(name, ""), "nvvm/libdevice/libdevice.10.bc"), os.R_OK):
+            environment.pop(name, None)
+    return environment
 
 
 def kill_tree(pid: int) -> None:

@@ -8,10 +8,10 @@ from gpumemlab.errors import ToolMissing
 from gpumemlab.tools import recordings
 from gpumemlab.tools.discovery import Tool, Version, find
 from gpumemlab.tools.output import Output, scrub
+from gpumemlab.tools.packages import install_commands
 from gpumemlab.tools.process import run_process
 
 TIME_LIMIT = 60.0
-NEWEST_TESTED = 22
 
 
 def run(
@@ -45,14 +45,4 @@ def execute(tool: Tool, arguments: Sequence[str], stdin: str = "", *, timeout: f
 
 
 def install_command(name: str, version: Version = None) -> str:
-    major = NEWEST_TESTED if version is None or str(version).endswith("+") else version
-    if name.startswith("mlir"):
-        debian, conda = f"mlir-{major}-tools", "mlir"
-    elif name == "clang":
-        debian, conda = f"clang-{major}", "clang"
-    else:
-        debian, conda = f"llvm-{major}", "llvm-tools"
-    if name == "polly":  # conda-forge builds opt without it
-        return f"sudo apt install {debian}"
-    pin = f"={major}" if str(version) == str(major) else ""
-    return f"sudo apt install {debian}, or conda install -c conda-forge {conda}{pin}"
+    return ", or ".join(install_commands([(name, version)]))
