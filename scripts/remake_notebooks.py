@@ -13,12 +13,13 @@ import tempfile
 from pathlib import Path
 
 import nbformat
-from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
 from nbclient import NotebookClient
 
+from gpumemlab import tools
 from gpumemlab.course.exercises import notebook_cells
-from gpumemlab.course.inventory import inventory
+from gpumemlab.course.inventory import LESSONS_USE
+from gpumemlab.course.kernels import Kernels
 from gpumemlab.course.notebooks import SHIPPED
 from gpumemlab.gpu.probe import STAND_IN, probe
 from gpumemlab.tools import recordings
@@ -39,10 +40,8 @@ def with_current_exercises(path):
 
 
 class ThisPython(AsyncKernelManager):
-    """With no folder to search, the kernel python3 is this interpreter, and never a user's own."""
-
     def __init__(self, **options):
-        super().__init__(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]), **options)
+        super().__init__(kernel_spec_manager=Kernels(), **options)
 
 
 def execute(notebook, name):
@@ -80,9 +79,8 @@ def main():
     options = parser.parse_args()
     if probe().device == STAND_IN:
         sys.exit("The stand-in's output must never be saved in a notebook. Run this without it.")
-    if missing := [
-        need.what for need in inventory().needs if need.otherwise == "recorded" and not need.found
-    ]:
+    missing = [f"{name} {version}" for name, version, _ in LESSONS_USE if not tools.find(name, version)]
+    if missing := missing + ([] if probe().nvrtc else ["NVRTC"]):
         sys.exit(f"Recordings come from real compilers, and these are not installed: {', '.join(missing)}")
     with tempfile.TemporaryDirectory() as folder:
         # GPU cells replay what `scripts.card` took in, so that saved outputs are the same from any machine.

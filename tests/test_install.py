@@ -22,5 +22,5 @@ def test_the_wheel_carries_notebooks_kernels_and_recordings(tmp_path):
     assert python("-c", "import gpumemlab; print(gpumemlab.__file__)").startswith(str(tmp_path.resolve()))
     assert "recorded" in python("site/bin/gpumemlab", "doctor")
     python("site/bin/gpumemlab", "lab", "mine", "--copy-only")
-    assert {path.name for path in (tmp_path / "mine").iterdir()} == {p.name for p in SHIPPED.glob("*.ipynb")}
+    assert {path.name for path in (tmp_path / "mine").iterdir()} == {p.name for p in SHIPPED.glob("[!.]*.*")}
     python("-m", "jupyter", "execute", "mine/03_inline_ptx.ipynb")

@@ -1,6 +1,7 @@
 """`gpumemlab doctor`."""
 
 import platform
+import sys
 from importlib.metadata import version
 
 
@@ -10,16 +11,20 @@ def doctor() -> None:
     from rich.table import Column, Table
 
     from gpumemlab.course.inventory import inventory
+    from gpumemlab.course.kernels import other_python
 
     found = inventory()
     console = Console(markup=False, highlight=False)
-    console.print(f"gpumemlab {version('gpumemlab')} on Python {platform.python_version()}")
+    print(f"gpumemlab {version('gpumemlab')} on Python {platform.python_version()} ({sys.executable})")
     table = Table(*(Column(title, overflow="fold") for title in found.header), box=None)
     for row in found.rows:
         table.add_row(*row)
     console.print(table)
-    console.print("Every lesson runs as it is: models and proofs need none of these.")
+    console.print("Every lesson runs as it stands. A recording covers only the lesson's own input.")
+    if other := other_python():
+        console.print(
+            f"Your Jupyter kernel python3 is another Python, {other}, which may lack the kit. "
+            "Open the course with `gpumemlab lab`, which always uses this Python."
+        )
     if found.remedies:
-        console.print("To run the rest live:")
-    for remedy in found.remedies:
-        console.print(f"  {remedy}", soft_wrap=True)
+        print("To run the rest live:", *found.remedies, sep="\n  ")

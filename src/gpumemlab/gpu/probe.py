@@ -35,10 +35,16 @@ def probe() -> GpuStatus:
     except Exception:  # the type depends on how CuPy looks for the library
         return GpuStatus(cupy.__version__, problem="NVRTC is not installed")
     try:
-        name = cupy.cuda.runtime.getDeviceProperties(cupy.cuda.runtime.getDevice())["name"].decode()
+        device = cupy.cuda.runtime.getDeviceProperties(cupy.cuda.runtime.getDevice())
     except RuntimeError as error:
         cause = str(error).partition(":")[0]
         return GpuStatus(cupy.__version__, nvrtc, problem=f"there is no usable CUDA device ({cause})")
+    name, oldest = device["name"].decode(), min(cupy.cuda.nvrtc.getSupportedArchs())
+    if 10 * device["major"] + device["minor"] < oldest:
+        capability = f"the {name} has compute capability {device['major']}.{device['minor']}"
+        return GpuStatus(
+            cupy.__version__, nvrtc, problem=f"{capability}, and CUDA {nvrtc} needs {oldest / 10}"
+        )
     return GpuStatus(cupy.__version__, nvrtc, name)
 
 
