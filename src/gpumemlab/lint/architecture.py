@@ -2,8 +2,8 @@
 
 import re
 
+from gpumemlab.ir.ptx import without_comments
 from gpumemlab.lint.context import is_device_code
-from gpumemlab.lint.ptx import without_comments
 from gpumemlab.lint.sites import Site
 from gpumemlab.lint.statement import Statement
 

@@ -5,13 +5,13 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from gpumemlab.errors import InputError
+from gpumemlab.ir.ptx import Unreadable
 from gpumemlab.lint.architecture import is_ptx
 from gpumemlab.lint.files import check_source, read_source, sources_under
 from gpumemlab.lint.reader import read_statements
 from gpumemlab.lint.report import Finding, Report, Unchecked
 from gpumemlab.lint.rules import Fault, missing_operands, operand_faults
 from gpumemlab.lint.sites import Site, find_sites
-from gpumemlab.lint.statement import Unreadable
 
 PathName = str | os.PathLike[str]
 

@@ -5,10 +5,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
+from gpumemlab.ir.ptx import Argument, Instruction, Program, Unreadable
 from gpumemlab.lint.isa import accumulates_when, form_of, written_and_read
 from gpumemlab.lint.predicates import Facts, Truth, Unknown, execute, is_modelled, truths
-from gpumemlab.lint.ptx import Argument, Instruction, Program
-from gpumemlab.lint.statement import Unreadable
 
 MAX_STATES = 20_000
 _JUMPS = ("bra", "brx")

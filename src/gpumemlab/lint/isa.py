@@ -10,8 +10,7 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 
-from gpumemlab.lint.ptx import Instruction
-from gpumemlab.lint.statement import Unreadable
+from gpumemlab.ir.ptx import Instruction, Unreadable
 
 _SIGNATURES = {
     # Arithmetic, logic and comparison. Mixed precision (add.f32.f16) narrows all sources but the last.

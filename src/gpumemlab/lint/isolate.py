@@ -5,7 +5,7 @@ Such a statement is in a macro's body, has an #if running through it, or is near
 
 import re
 
-from gpumemlab.lint.statement import Unreadable
+from gpumemlab.ir.ptx import Unreadable
 
 _TOKEN = re.compile(
     rb"""(?P<blank>//(?:\\\n|[^\n])*|/\*.*?\*/|\\[ \t]*\n|[ \t]+)

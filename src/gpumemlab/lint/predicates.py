@@ -8,8 +8,8 @@ from collections.abc import Iterator, Mapping
 from operator import and_, or_, xor
 from typing import NamedTuple
 
+from gpumemlab.ir.ptx import Argument, Instruction
 from gpumemlab.lint.isa import form_of
-from gpumemlab.lint.ptx import Argument, Instruction
 
 # What a choice is about: one name, or two names and the type in which they are compared.
 Unknown = tuple[str, ...]

@@ -4,9 +4,10 @@ import re
 
 from tree_sitter import Node
 
+from gpumemlab.ir.ptx import Unreadable
 from gpumemlab.lint.isolate import isolated_forms
 from gpumemlab.lint.sites import Site, parse, text_of
-from gpumemlab.lint.statement import Operand, Statement, Unreadable
+from gpumemlab.lint.statement import Operand, Statement
 
 _ESCAPE = re.compile(r"\\(x[0-9a-fA-F]{1,2}|[0-7]{1,3}|.)", re.DOTALL)
 _ESCAPED = {"n": "\n", "t": "\t", "r": "\r", "f": "\f", "v": "\v", "\n": ""}

@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from gpumemlab.ir.ptx import Unreadable, without_comments
 from gpumemlab.lint.context import holds_value
 from gpumemlab.lint.flow import Flow
 from gpumemlab.lint.predicates import integer
-from gpumemlab.lint.ptx import numbered, parse_program, references, without_comments
+from gpumemlab.lint.ptx import numbered, parse_program, references
 from gpumemlab.lint.report import Severity
 from gpumemlab.lint.sites import Site
-from gpumemlab.lint.statement import Operand, Statement, Unreadable
+from gpumemlab.lint.statement import Operand, Statement
 from gpumemlab.lint.widths import BITS, misfits
 
 

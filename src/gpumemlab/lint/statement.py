@@ -8,10 +8,6 @@ from typing import NamedTuple
 _LETTERS = frozenset("hrlqfdnC" + "bcN")
 
 
-class Unreadable(Exception):
-    """The statement cannot be checked; the message says why."""
-
-
 class Operand(NamedTuple):
     constraint: str
     expression: str
