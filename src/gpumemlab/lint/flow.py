@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from gpumemlab.ir.ptx import Argument, Instruction, Program, Unreadable
-from gpumemlab.lint.isa import accumulates_when, form_of, written_and_read
+from gpumemlab.ir.ptx_isa import accumulates_when, form_of, written_and_read
 from gpumemlab.lint.predicates import Facts, Truth, Unknown, execute, is_modelled, truths
 
 MAX_STATES = 20_000

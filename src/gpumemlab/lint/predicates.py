@@ -9,7 +9,7 @@ from operator import and_, or_, xor
 from typing import NamedTuple
 
 from gpumemlab.ir.ptx import Argument, Instruction
-from gpumemlab.lint.isa import form_of
+from gpumemlab.ir.ptx_isa import form_of
 
 # What a choice is about: one name, or two names and the type in which they are compared.
 Unknown = tuple[str, ...]

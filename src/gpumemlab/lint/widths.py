@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from gpumemlab.ir.ptx import Argument, Instruction
-from gpumemlab.lint.isa import Form, form_of
+from gpumemlab.ir.ptx_isa import Form, form_of
 from gpumemlab.lint.report import Severity
 
 BITS = {"h": 16, "r": 32, "f": 32, "l": 64, "d": 64, "q": 128}
