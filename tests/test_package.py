@@ -14,6 +14,7 @@ LAYERS = [
     {"tools", "ir"},
     {"api"},
     {"gpu", "verifier", "lint"},
+    {"tracer"},
     {"views"},
     {"course"},
     {"cli"},

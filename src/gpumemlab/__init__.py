@@ -10,12 +10,13 @@ from gpumemlab.models.memref import MemRef
 
 if TYPE_CHECKING:
     from gpumemlab.gpu.pinning import pinned
+    from gpumemlab.tracer import trace
     from gpumemlab.verifier import verify
 
-__all__ = ["GpumemlabError", "InputError", "MemRef", "allocation", "layout", "pinned", "verify"]
+__all__ = ["GpumemlabError", "InputError", "MemRef", "allocation", "layout", "pinned", "trace", "verify"]
 
 # These bring in NumPy and Z3, so they load on first use.
-_LAZY = {"pinned": "gpumemlab.gpu.pinning", "verify": "gpumemlab.verifier"}
+_LAZY = {"pinned": "gpumemlab.gpu.pinning", "trace": "gpumemlab.tracer", "verify": "gpumemlab.verifier"}
 
 
 def __getattr__(name: str) -> Any:

@@ -25,6 +25,10 @@ _DECLARATIONS = {"reg", "shared", "local", "param", "global", "const", "extern",
 class Unreadable(Exception):
     """The text cannot be understood; the message says why."""
 
+    def __init__(self, message: str, position: int = 0) -> None:
+        super().__init__(message)
+        self.position = position
+
 
 class Argument(NamedTuple):
     text: str
@@ -37,17 +41,26 @@ class Instruction:
     opcode: str
     arguments: tuple[Argument, ...]
     guard: Argument | None
+    position: int = field(compare=False)
+
+
+class Declaration(NamedTuple):
+    text: str  # such as ".reg .b32 a, b"
+    scope: int
+    position: int
 
 
 @dataclass
 class Program:
     instructions: list[Instruction] = field(default_factory=list)
+    declarations: list[Declaration] = field(default_factory=list)
     # A label leads to one instruction, or through .branchtargets to several.
     labels: dict[str, list[int]] = field(default_factory=dict)
 
 
-def without_comments(template: str) -> str:
-    return _COMMENT.sub(" ", template)
+def without_comments(text: str) -> str:
+    """Every line keeps its number."""
+    return _COMMENT.sub(lambda comment: " " + "\n" * comment[0].count("\n"), text)
 
 
 def parse_statements(code: str) -> Program:
@@ -59,7 +72,7 @@ def parse_statements(code: str) -> Program:
     while position < end:
         item = _ITEM.match(code, position)
         if item is None:
-            raise Unreadable(f"cannot read the PTX at `{_excerpt(code[position:])}`")
+            raise _cannot_read(code[position:], len(code) - len(code[position:].lstrip()))
         position = item.end()
         if item["open"]:
             scopes = [position, *scopes]
@@ -74,13 +87,14 @@ def parse_statements(code: str) -> Program:
 
 def _declared_names(item: re.Match[str]) -> list[str]:
     directive = item["directive"]
-    if directive == "reg":
-        return _NAME.findall(item["declared"])
+    if directive in _DECLARATIONS and ".func" not in item["declared"]:
+        # `r<3>` declares r0, r1 and r2. Numbers are sizes and alignments.
+        found = re.findall(rf"({_NAME.pattern})(\s*<)?", item["declared"])
+        return [name + "<" * bool(numbered) for name, numbered in found if not name[0].isdigit()]
     if directive is None:
         return [item["label"]] if item["label"] else []
-    is_known = directive in _DECLARATIONS or directive in ("pragma", "branchtargets", "callprototype")
-    if not is_known or ".func" in item["declared"]:
-        raise Unreadable(f"unknown directive .{directive}")
+    if directive not in ("pragma", "branchtargets", "callprototype"):
+        raise Unreadable(f"unknown directive .{directive}", item.start("directive"))
     return []
 
 
@@ -88,19 +102,20 @@ def _resolve(items: list[tuple[re.Match[str], list[int]]], declared: set[tuple[s
     program = Program()
     tables = {}
     label = ""
-    local_names = {name for name, scope in declared if scope}
 
     def names_in(text: str, scopes: list[int]) -> tuple[str, ...]:
         names = _NAME.findall(text)
-        if local_names.isdisjoint(names):
-            return tuple(names)
-        homes = (next((scope for scope in scopes if (name, scope) in declared), 0) for name in names)
-        return tuple(f"{name}#{home}" if home else name for name, home in zip(names, homes, strict=True))
+        return tuple(names if len(scopes) == 1 else (scoped(name, scopes) for name in names))
 
-    def argument(text: str, scopes: list[int]) -> Argument:
+    def scoped(name: str, scopes: list[int]) -> str:
+        family = name.rstrip("0123456789") + "<" * name[-1].isdigit()
+        home = next((scope for scope in scopes if {(name, scope), (family, scope)} & declared), 0)
+        return f"{name}#{home}" if home else name
+
+    def argument(text: str, scopes: list[int], position: int) -> Argument:
         text = text.strip()
         if _RUN_ON.search(text):
-            raise Unreadable(f"cannot read the PTX at `{_excerpt(text)}`")
+            raise _cannot_read(text, position)
         return Argument(text, _shape(text), names_in(text, scopes))
 
     for item, scopes in items:
@@ -109,11 +124,15 @@ def _resolve(items: list[tuple[re.Match[str], list[int]]], declared: set[tuple[s
             program.labels[label] = [len(program.instructions)]
         elif item["directive"] == "branchtargets":
             tables[label] = names_in(item["declared"], scopes)
+        elif item["directive"] in _DECLARATIONS:
+            text = f".{item['directive']}{item['declared']}"
+            program.declarations.append(Declaration(text, scopes[0], item.start("directive")))
         elif item["opcode"]:
+            opcode, position = "".join(item["opcode"].split()), item.start("opcode")
             texts = [text for text in _ARGUMENT.findall(item["arguments"]) if text.strip()]
-            arguments = tuple(argument(text, scopes) for text in texts)
-            guard = argument(item["guard"], scopes) if item["guard"] else None
-            program.instructions.append(Instruction("".join(item["opcode"].split()), arguments, guard))
+            arguments = tuple(argument(text, scopes, position) for text in texts)
+            guard = argument(item["guard"], scopes, position) if item["guard"] else None
+            program.instructions.append(Instruction(opcode, arguments, guard, position))
     for table, targets in tables.items():
         program.labels[table] = [index for target in targets for index in program.labels.get(target, [])]
     return program
@@ -129,5 +148,5 @@ def _shape(text: str) -> Literal["register", "vector", "pair", "address", "other
     return "register" if _NAME.fullmatch(text) else "other"
 
 
-def _excerpt(text: str) -> str:
-    return " ".join(text.split())[:40]
+def _cannot_read(text: str, position: int) -> Unreadable:
+    return Unreadable(f"cannot read the PTX at `{' '.join(text[:400].split())[:40]}`", position)

@@ -1,5 +1,6 @@
 """Reads the shape of a NumPy or CuPy array in MLIR's units."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from gpumemlab.errors import InputError
 def describe(array: Any) -> tuple[tuple[int, ...], tuple[int, ...], int, int]:
     """Sizes, strides, offset and element bytes."""
     if isinstance(array, np.ndarray):
-        offset_bytes = array.ctypes.data - _allocation_start(array)
+        offset_bytes = array.ctypes.data - allocation_of(array).start
     elif hasattr(getattr(array, "data", None), "mem"):
         offset_bytes = array.data.ptr - array.data.mem.ptr
     else:
@@ -32,7 +33,8 @@ def describe(array: Any) -> tuple[tuple[int, ...], tuple[int, ...], int, int]:
     return tuple(array.shape), strides, in_elements(offset_bytes, "the offset"), element_bytes
 
 
-def _allocation_start(array: np.ndarray[Any, Any]) -> int:
+def allocation_of(array: np.ndarray[Any, Any]) -> range:
+    """The addresses of the memory that owns the array."""
     owner: Any = array
     # as_strided and frombuffer put a non-array between a view and its owner.
     while (
@@ -41,8 +43,7 @@ def _allocation_start(array: np.ndarray[Any, Any]) -> int:
         owner = parent
         array = owner if isinstance(owner, np.ndarray) else array
     if not isinstance(owner, np.ndarray):
-        try:
-            return int(np.frombuffer(owner, np.uint8).ctypes.data)
-        except (TypeError, BufferError):
-            pass  # Foreign memory with no buffer: the outermost array is all that is known of it.
-    return int(np.lib.array_utils.byte_bounds(array)[0])
+        # Of foreign memory with no buffer, the outermost array is all that is known.
+        with suppress(TypeError, BufferError):
+            array = np.frombuffer(owner, np.uint8)
+    return range(*np.lib.array_utils.byte_bounds(array))

@@ -12,6 +12,7 @@ def attach(shell: Any) -> None:
     formatter.for_type_by_name("gpumemlab.models.inline_ptx", "InlineAsm", _inline_asm)
     formatter.for_type_by_name("gpumemlab.verifier.report", "Report", _report)
     formatter.for_type_by_name("gpumemlab.verifier.report", "LabelledVerdict", _verdict)
+    formatter.for_type_by_name("gpumemlab.tracer.result", "Trace", _trace)
     latex = shell.display_formatter.formatters["text/latex"]
     latex.for_type_by_name("sympy.printing.defaults", "Printable", _formula)
 
@@ -44,6 +45,13 @@ def _report(report: Any) -> Any:
     from gpumemlab.views.report import report_bundle
 
     return report_bundle(report)
+
+
+def _trace(run: Any) -> Any:
+    from gpumemlab.views.threads import draw_trace
+    from gpumemlab.views.trace_explorer import explore_trace
+
+    return (explore_trace(run) if run.accesses else draw_trace(run))._repr_mimebundle_()
 
 
 def _verdict(verdict: Any) -> Any:
