@@ -39,7 +39,7 @@ def assert_drawn(explorer):
 
 
 def test_every_lesson_has_one():
-    assert len(MAKERS) == 6
+    assert len(MAKERS) == 7
 
 
 @each_explorer

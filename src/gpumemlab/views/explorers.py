@@ -20,6 +20,7 @@ from gpumemlab.views.extent import draw_allocation
 from gpumemlab.views.picture import Picture
 from gpumemlab.views.registration import draw_registration
 from gpumemlab.views.style import Style
+from gpumemlab.views.warp import draw_copy
 from gpumemlab.views.widget import Explorer, Values, choice, field, integers, slider, switch
 from gpumemlab.views.wires import draw_wires
 
@@ -232,6 +233,39 @@ def explore_decomposition() -> Explorer:
         "lost offset": {"mlir19": True},
     }
     return Explorer(draw, controls, presets, maxima)
+
+
+def explore_copy() -> Explorer:
+    # The strides and the offset of each 64 × 64 view.
+    views = {
+        "dense": ((64, 1), 0),
+        "transposed": ((1, 64), 0),
+        "every other column": ((128, 2), 0),
+        "from column 1": ((128, 1), 1),
+        "rows reversed": ((-64, 1), 63 * 64),
+        "columns reversed": ((64, -1), 63),
+        "broadcast": ((1, 0), 0),
+    }
+
+    def draw(view: str, element_bytes: int, tile: int, padding: int) -> Picture:
+        return draw_copy(MemRef((64, 64), *views[view], element_bytes), tile, padding)
+
+    controls = {
+        "view": choice("view", list(views), "transposed"),
+        "element_bytes": choice("element bytes", (1, 2, 4), 4),
+        "tile": choice("tile", {"none": 0, "8 × 8": 8, "16 × 16": 16, "32 × 32": 32}, 32),
+        "padding": slider("tile padding", 0, 0, 8),
+    }
+    presets: dict[str, Values] = {
+        "dense": {"view": "dense", "tile": 0},
+        "transposed": {"tile": 0},
+        "tiled": {},
+        "padded": {"padding": 1},
+        "every other column": {"view": "every other column", "tile": 0},
+        "broadcast": {"view": "broadcast", "tile": 0},
+        "bytes": {"element_bytes": 1},
+    }
+    return Explorer(draw, controls, presets)
 
 
 def _sliced(rows: int, columns: int, slices: str) -> MemRef:
