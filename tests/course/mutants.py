@@ -14,7 +14,7 @@ _CALLS = {"min": "max", "max": "min", "sorted": "list", "all": "any", "any": "al
 
 def some(items, count):
     """A seeded sample, or everything in a full run."""
-    items = list(items)
+    items = list(dict.fromkeys(items))
     return items if EVERY or len(items) <= count else Random(0).sample(items, count)
 
 
@@ -73,3 +73,49 @@ def _replacements(node, names):
             forms = "{} + 1", "{} - 1", "-{}", "abs({})", "max({}, 0)", "max({}, 1)", "min({}, 8)", "{} or 1"
             yield from (form.format(name) for form in (*forms, "{}[:4]", "{}[::-1]", "sorted({})", "set({})"))
             yield from ("0", "1", "4")
+
+
+_SWAPS = (
+    ("<", "<=", ">"),
+    ("+", "-"),
+    ("*", "+"),
+    ("&&", "||"),
+    ("=", "+"),
+    ("int", "unsigned", "short", "char"),
+    ("x", "y"),
+    ("rows", "cols"),
+    ("row", "col"),
+    ("top", "left"),
+    ("row_stride", "col_stride", "cols", "1"),
+    ("offset", "stride0"),
+    ("blockIdx", "threadIdx", "blockDim", "gridDim"),
+    ("tid", "ctaid"),
+    ("ge", "gt", "lt", "le", "eq"),
+    ("u32", "s32", "u16"),
+    ("s64", "u64", "s32"),
+    ("shr", "shl"),
+    ("and", "or"),
+    ("add", "sub"),
+    ("addi", "subi", "ori"),
+    ("shrsi", "shrui", "shli"),
+    ("slt", "sle", "ult", "sgt"),
+    ("s0", "s1", "s2", "s3"),
+    ("?", "0", "1"),
+)
+
+
+def text_mutants(code):
+    """Of CUDA, PTX or MLIR: each line deleted or doubled, and each word replaced by its likes."""
+    lines = re.sub(r" *//.*", "", code).splitlines(keepends=True)
+    for number, line in enumerate(lines):
+        yield from ("".join([*lines[:number], line * times, *lines[number + 1 :]]) for times in (0, 2))
+    code = "".join(lines)
+    values = sorted(set(re.findall(r"%[a-z]\w*\b(?!\.)", code)))
+    for word in re.finditer(r"%?\w+|&&|\S", code):
+        likes = [other for group in _SWAPS if word[0] in group for other in group]
+        if re.fullmatch(r"[0-9]+|0x\w+", word[0]):
+            number = int(word[0], 0)
+            likes += map(str, (number + 1, abs(number - 1), number + 8, number * 2, number // 2))
+        for other in values if word[0] in values else likes:
+            if other != word[0]:
+                yield code[: word.start()] + other + code[word.end() :]

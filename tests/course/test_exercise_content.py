@@ -1,5 +1,7 @@
 """Each solution agrees with an oracle and passes; each plausible wrong answer fails, and is named."""
 
+import os
+import re
 import subprocess
 import sys
 from collections import Counter
@@ -43,15 +45,20 @@ def shows_pictures(evidence):
 
 
 @pytest.mark.parametrize("lesson", LESSONS)
-def test_a_lesson_rises_from_predicting_to_reviewing(lesson):
-    assert [type(one) for one in exercises_of(lesson)] == [Predict, Write, Write, Review]
-    assert [one.number for one in exercises_of(lesson)] == [f"{lesson}.{n}" for n in (1, 2, 3, 4)]
+def test_a_lesson_numbers_its_exercises_in_order(lesson):
+    found = exercises_of(lesson)
+    assert [one.number for one in found] == [f"{lesson}.{n + 1}" for n in range(len(found))]
+    if 1 <= lesson <= 5:
+        assert [type(one) for one in found[:4]] == [Predict, Write, Write, Review]
 
 
 @each()
 def test_the_stub_is_not_attempted_and_the_solution_is_solved(one):
-    assert repr(run_cell(one, one.stub)) == f"Exercise {one.number}: not attempted"
-    assert run_cell(one, one.solution().code).solved
+    assert repr(run_cell(one, one.stub)).startswith(f"Exercise {one.number}: not attempted")
+    feedback = run_cell(one, one.solution().code)
+    if feedback.verdict.status is Status.NO_COMPILER and not os.environ.get("GPUMEMLAB_REQUIRE_TOOLS"):
+        pytest.skip(feedback.verdict.message)
+    assert feedback.solved, repr(feedback)
 
 
 @each(Predict)
@@ -85,6 +92,12 @@ def test_mistakes_together_still_run_and_fail(one):
     for together in range(2, MOST_TOGETHER + 1):
         for _, wrong in combined(one.function, one.mistakes, together):
             assert sum(wrong(*case) != one.function(*case) for case in one.cases.all[::23])
+
+
+@each(Review)
+def test_each_patch_is_red_and_green(one):
+    assert one.statement.count("<pre><code>") == len(one.patches)
+    assert len(set(re.findall(r'background-color:([^"]+)', one.statement))) == 2
 
 
 @each(Review)
@@ -172,6 +185,10 @@ def test_wild_results_can_be_drawn(number, wild):
 
 
 def test_the_predictions_match_numpy():
+    assert exercise("0.1").model() == 8 * np.arange(35).reshape(5, 7)[1:, ::-2][2, 1]
+    assert exercise("0.2").model() == 2 * np.arange(5, 35).reshape(3, 10)[:, ::2][2, 3]
+    assert exercise("0.3").model() == np.unravel_index(84, (4, 8, 4))[:2]
+    assert exercise("2.5").model() == tuple(np.zeros(20, "f4")[s].nbytes for s in np.s_[2:6, 4:11, :0])
     low, high = np.lib.array_utils.byte_bounds(np.zeros((6, 8))[4:0:-1, 2:7:2])
     assert exercise("1.1").model() == high - low
     rows = [i + step for i in range(3, 9, 2) for step in (-1, 1)]
@@ -317,7 +334,7 @@ def test_answer_names_are_distinct_and_hide_nothing_of_the_kit():
 
 
 def test_an_unknown_exercise_is_refused():
-    with pytest.raises(InputError, match=r"choose from 1\.1, 1\.2"):
+    with pytest.raises(InputError, match=r"choose from 0\.1, 0\.2"):
         exercise("1.9")
-    with pytest.raises(InputError, match="lessons 1 to 5"):
-        notebook_cells(0)
+    with pytest.raises(InputError, match="lessons 0 to 7"):
+        notebook_cells(8)

@@ -30,7 +30,9 @@ def first_difference(source, shape, expected):
     function = [*names.values()][-1]
     for case, right in expected.items():
         try:
-            if conform(decode(plain(function(*case), count())), shape) != right:
+            result = function(*case)
+            plainly_right = type(result) is type(right) and result == right
+            if not plainly_right and conform(decode(plain(result, count())), shape) != right:
                 return case
         except Exception:
             return case
@@ -51,9 +53,9 @@ def test_no_mutant_passes_unless_it_is_right_on_far_more_inputs(one):
     mutants = some(python_mutants(one.solution_code), 120)
     mutants += some((mutant for source in others for mutant in python_mutants(source)), 120)
     with warnings.catch_warnings(action="ignore"):
-        passing = [mutant for mutant in mutants if first_difference(mutant, shape, tried) is None]
+        passing = [mutant for mutant in set(mutants) if first_difference(mutant, shape, tried) is None]
         escaped = {mutant: case for mutant in passing if (case := first_difference(mutant, shape, wide))}
-    print(f"{one.number}: {len(mutants)} mutants, {len(passing)} pass, {len(wide)} wider inputs")
+    print(f"{one.number}: {len(set(mutants))} mutants, {len(passing)} pass, {len(wide)} wider inputs")
     assert not escaped, "\n\n".join(f"{mutant}\nis wrong on {case}" for mutant, case in escaped.items())
     assert len(passing) < len(mutants) / 2
 

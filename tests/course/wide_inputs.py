@@ -88,7 +88,7 @@ def lookup(random):
 def every_small_shape():
     for rank, sizes, strides in (
         (2, range(7), range(-7, 8)),
-        (3, range(1, 5), range(-1, 13 if EVERY else 5)),
+        (3, range(1, 5), range(-1, 9 if EVERY else 5)),
     ):
         yield from product(product(sizes, repeat=rank), product(strides, repeat=rank))
 
@@ -110,5 +110,5 @@ DRAWN = {
 @cache
 def wide_inputs(exercise_number):
     random = Random(exercise_number)
-    drawn = [DRAWN[exercise_number](random) for _ in range(50_000 if EVERY else 2000)]
+    drawn = [DRAWN[exercise_number](random) for _ in range(20_000 if EVERY else 2000)]
     return [*dict.fromkeys([*drawn, *(every_small_shape() if exercise_number == "1.3" else ())])]

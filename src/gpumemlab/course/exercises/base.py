@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 
 from gpumemlab.course.exercises.feedback import Feedback, Help, Status, Verdict
 from gpumemlab.course.exercises.isolation import BadAnswer, pack
+from gpumemlab.errors import ToolMissing
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -69,6 +70,8 @@ class Exercise(ABC):
             return self._judge(packed, stop)
         except BadAnswer as problem:
             return Verdict(Status.WRONG, str(problem))
+        except ToolMissing as advice:
+            return Verdict(Status.NO_COMPILER, str(advice))
 
     def hint(self, number: int = 1) -> Help:
         if number not in range(1, len(self.hints) + 1):

@@ -7,17 +7,22 @@ from gpumemlab.course.exercises.base import Exercise
 from gpumemlab.errors import InputError
 
 LESSONS = {
+    0: "start",
     1: "host_registration",
     2: "array_sizing",
     3: "inline_ptx",
     4: "sroa_offsets",
     5: "decomposition",
+    6: "verifying",
+    7: "strided_copy",
 }
 
 
 def exercises_of(lesson: int) -> tuple[Exercise, ...]:
     if lesson not in LESSONS:
-        raise InputError(f"lessons 1 to {len(LESSONS)} have exercises; {lesson!r} is not one of them")
+        raise InputError(
+            f"lessons {min(LESSONS)} to {max(LESSONS)} have exercises; {lesson!r} is not one of them"
+        )
     found: tuple[Exercise, ...] = import_module(f"{__package__}.lessons.{LESSONS[lesson]}").EXERCISES
     return found
 

@@ -17,7 +17,8 @@ from collections.abc import Iterator, Mapping
 from itertools import count
 from typing import Any
 
-MOST_VALUES, MOST_DEPTH, MOST_BITS, MOST_CHARACTERS = 2000, 8, 256, 1000
+MOST_VALUES, MOST_DEPTH, MOST_BITS = 2000, 8, 256
+MOST_PRINTED, MOST_CHARACTERS = 1000, 20_000
 
 
 class Printed(io.TextIOBase):
@@ -26,7 +27,7 @@ class Printed(io.TextIOBase):
     text = ""
 
     def write(self, text: str) -> int:
-        self.text += text[: MOST_CHARACTERS - len(self.text)]
+        self.text += text[: MOST_PRINTED - len(self.text)]
         return len(text)
 
 
@@ -44,7 +45,7 @@ def plain(value: Any, seen: Iterator[int], depth: int = 0) -> Any:
     if value is ...:
         return {"blank": True}
     if isinstance(value, str):
-        return value if len(value) <= MOST_CHARACTERS else {"foreign": "a very long string"}
+        return value if len(value) <= MOST_CHARACTERS else {"foreign": f"over {MOST_CHARACTERS:,} characters"}
     if hasattr(type(value), "__index__"):
         number = operator.index(value)
         return number if number.bit_length() <= MOST_BITS else {"foreign": "an enormous integer"}

@@ -7,6 +7,7 @@ from gpumemlab.api import allocation
 from gpumemlab.course.exercises.cases import Case, Cases
 from gpumemlab.course.exercises.pictures import Results, with_bars
 from gpumemlab.course.exercises.predict import Predict
+from gpumemlab.course.exercises.repairs.overrun import OVERRUN
 from gpumemlab.course.exercises.review import Patch, Review, require
 from gpumemlab.course.exercises.write import Write
 from gpumemlab.models.sizing import Allocation
@@ -112,10 +113,10 @@ def _large_affine_case(random: Random, scale: int) -> Case:
 
 AFFINE = Write(
     number="2.2",
-    title="be isl for one loop",
+    title="size the buffer for any loop",
     task="""
-        Size the device buffer for this loop, without isl. The rows of `A` have `width` elements. `scale` may
-        be zero or negative, and so may a row's number, since `A` can point into the middle of an array.
+        Size the device buffer for this loop, in plain Python. The rows of `A` have `width` elements. `scale`
+        may be zero or negative, and so may a row's number, since `A` can point into the middle of an array.
         Some loops are too long to run.
 
         ```c
@@ -146,10 +147,9 @@ AFFINE = Write(
         "The size counts rows from the lowest to the highest, inclusive.",
     ),
     explanation="""
-        The row moves steadily, so its extremes are at the ends of the loop, in an order that depends on
-        the sign of `scale`.
-        The empty loop has no ends, so it needs its own case: this is the condition that isl attaches
-        to each of its answers.
+        The row moves steadily, so its extremes are at the ends of the loop, in an order that depends on the
+        sign of `scale`. The empty loop has no ends, so it needs its own case: this is the condition that isl
+        attaches to each of its answers.
     """,
     draw=lambda case, results: _draw_buffers(affine_model(*case), results),
 )
@@ -282,4 +282,48 @@ REVIEW = Review(
     draw=lambda case, results: _draw_lengths(strided_model(*case), results),
 )
 
-EXERCISES = PREDICT, AFFINE, TRIANGLE, REVIEW
+
+def _left_in_the_loop() -> list[Allocation]:
+    """The accesses to A, B and C, once the loads of B[0] and C[3] are hoisted."""
+    accesses = "A[i] : 2 <= i < 6", "B[2i] : 2 <= i < 6", "C[3] : false"
+    return [allocation(f"{{ S[i] -> {access} }}") for access in accesses]
+
+
+HOISTED = Predict(
+    number="2.5",
+    title="who gets zero bytes?",
+    task="""
+        `A`, `B` and `C` are separate arrays of `float`. Polly hoists every load whose value cannot change
+        during this loop:
+
+        ```c
+        for (int i = 2; i < 6; i++)
+          A[i] = B[2 * i] * B[0] + C[3];
+        ```
+
+        Before the review, how many **bytes** did it ask the driver for? Give a tuple of three numbers, for
+        `A`, `B` and `C`.
+    """,
+    name="bytes_asked_for",
+    parts=("`A`", "`B`", "`C`"),
+    model=lambda: tuple(int(array.nbytes) for array in _left_in_the_loop()),
+    mistakes={
+        (4, 7, 0): _ELEMENTS_FOR_BYTES,
+        (24, 44, 0): _OFFSET_FORGOTTEN,
+        (16, 16, 0): "Holes left out. The elements between those touched are allocated too.",
+        (16, 44, 4): "Hoisted loads counted. That was the reviewer's proposal; Polly saw only what stayed.",
+        (16, 28, 4): "One element for an array that the loop no longer touches. That came with the patch.",
+        (16, 0, 0): "A whole array hoisted. Only a load is hoisted, and the array's other loads stay.",
+    },
+    hints=(
+        "Cross out the loads that do not depend on `i`. Polly sized each array from what is left.",
+        "Each buffer runs from the lowest element that is still touched to the highest.",
+    ),
+    explanation="""
+        `B[0]` and `C[3]` are hoisted. That leaves elements 2 to 5 of `A`, elements 4 to 10 of `B`, and
+        nothing of `C`. The request for 0 bytes is the one that the driver refuses.
+    """,
+    draw=lambda expected, yours: [draw_allocation(array) for array in _left_in_the_loop()[:2]],
+)
+
+EXERCISES = PREDICT, AFFINE, TRIANGLE, REVIEW, HOISTED, OVERRUN

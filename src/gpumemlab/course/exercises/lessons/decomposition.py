@@ -7,6 +7,8 @@ from random import Random
 from gpumemlab.course.exercises.cases import Case, Cases
 from gpumemlab.course.exercises.pictures import Results, with_marks
 from gpumemlab.course.exercises.predict import Predict
+from gpumemlab.course.exercises.repairs.bare_pointer import BARE_POINTER
+from gpumemlab.course.exercises.repairs.cast_type import CAST_TYPE
 from gpumemlab.course.exercises.review import Patch, Review, require
 from gpumemlab.course.exercises.write import Write
 from gpumemlab.models.decomposition import subview
@@ -100,7 +102,7 @@ SOURCE = Write(
     number="5.2",
     title="fold a subview into its load",
     task="""
-        Decomposition goes down to one linear index. MLIR's `fold-memref-alias-ops` stops a level higher: it
+        Decomposition goes down to one linear index. Another pass stops a level higher: it
         turns a load from a subview into a load from the subview's source. Do the same. `offsets` and `steps`
         have an entry for each axis of the source, and a step is at least 1. `dropped` lists, in order, the
         source's axes that the subview drops, and `indices` has an entry for each axis that is left.
@@ -303,4 +305,4 @@ REVIEW = Review(
     draw=_draw_chain,
 )
 
-EXERCISES = PREDICT, SOURCE, LOOKUP, REVIEW
+EXERCISES = PREDICT, SOURCE, LOOKUP, REVIEW, BARE_POINTER, CAST_TYPE

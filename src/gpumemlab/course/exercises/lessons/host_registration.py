@@ -8,6 +8,7 @@ from random import Random
 from gpumemlab.course.exercises.cases import Case, Cases
 from gpumemlab.course.exercises.pictures import Results, style_of, with_bars
 from gpumemlab.course.exercises.predict import Predict
+from gpumemlab.course.exercises.repairs.descriptor_reader import DESCRIPTOR_READER
 from gpumemlab.course.exercises.review import Patch, Review, require
 from gpumemlab.course.exercises.write import Write
 from gpumemlab.models.memref import MemRef, dense_strides
@@ -344,4 +345,4 @@ REVIEW = Review(
     draw=lambda case, results: _draw_lengths(MemRef(*case), results),
 )
 
-EXERCISES = PREDICT, PAGES, FILLS, REVIEW
+EXERCISES = PREDICT, PAGES, FILLS, REVIEW, DESCRIPTOR_READER

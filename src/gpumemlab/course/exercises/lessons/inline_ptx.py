@@ -7,6 +7,8 @@ from random import Random
 from gpumemlab.course.exercises.cases import Case, Cases
 from gpumemlab.course.exercises.pictures import Results, style_of
 from gpumemlab.course.exercises.predict import Predict
+from gpumemlab.course.exercises.repairs.argument_order import ARGUMENT_ORDER
+from gpumemlab.course.exercises.repairs.signs import SIGNS
 from gpumemlab.course.exercises.review import Patch, Review, require
 from gpumemlab.course.exercises.write import Write
 from gpumemlab.models.inline_ptx import PLACEHOLDER, InlineAsm, InlinePtx, lower, packed
@@ -314,4 +316,4 @@ REVIEW = Review(
     ),
 )
 
-EXERCISES = PREDICT, TIES, ENTRY, REVIEW
+EXERCISES = PREDICT, TIES, ENTRY, REVIEW, SIGNS, ARGUMENT_ORDER

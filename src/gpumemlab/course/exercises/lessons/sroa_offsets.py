@@ -8,6 +8,8 @@ from gpumemlab.api import layout
 from gpumemlab.course.exercises.cases import Case, Cases
 from gpumemlab.course.exercises.pictures import Results, style_of, with_bars
 from gpumemlab.course.exercises.predict import Predict
+from gpumemlab.course.exercises.repairs.local_struct import LOCAL_STRUCT
+from gpumemlab.course.exercises.repairs.miscompile import MISCOMPILE
 from gpumemlab.course.exercises.review import Patch, Review, require
 from gpumemlab.course.exercises.write import Write
 from gpumemlab.models.layout import Layout, lay_out
@@ -302,4 +304,4 @@ REVIEW = Review(
     draw=_draw_owner,
 )
 
-EXERCISES = PREDICT, HOLES, SPLIT, REVIEW
+EXERCISES = PREDICT, HOLES, SPLIT, REVIEW, LOCAL_STRUCT, MISCOMPILE
