@@ -81,6 +81,13 @@ def test_the_faulty_offset_is_the_one_that_the_pass_computes(type_, data):
     assert sroa.upstream_gep_offset(lay_out(type_, TARGETS["x86-64"]), path) == sum(map(int, offsets))
 
 
+@given(st.lists(st.sampled_from([1, 2, 4, 8]), min_size=1, max_size=5), st.integers(0, 9))
+def test_upstreams_rounding_is_right_in_a_struct_that_starts_aligned(byte_widths, multiple):
+    struct = struct_of(byte_widths)
+    start = multiple * struct.alignment
+    assert sroa.upstream_field_start(start, struct.children, packed=False) == start + struct.offsets[-1]
+
+
 def test_the_reviewers_question_matters():
     pair = struct_of([4, 4])
     assert (sroa.can_split(pair, [0, 2], 4), sroa.can_split_as_reviewed(pair, [0, 2], 4)) == (False, True)
