@@ -35,8 +35,9 @@ def nbval(path, *options, **environment):
 
 
 @each_notebook
-def test_passes_with_no_compiler(path):
-    result = nbval(path)
+def test_passes_with_no_compiler(path, tmp_path):
+    (tmp_path / "cupy.py").write_text("raise ModuleNotFoundError('cupy')")  # NVRTC is reached through CuPy
+    result = nbval(path, PYTHONPATH=os.pathsep.join([str(tmp_path), str(ROOT / "src")]))
     assert result.returncode == 0, result.stdout
 
 
