@@ -3,7 +3,7 @@ ENV := .env
 READY := $(ENV)/.ready
 RUN := PATH="$(CURDIR)/$(ENV)/bin:$$PATH"
 
-.PHONY: lab test test-stand-in check notebooks check-recordings gpu-check environment
+.PHONY: lab test test-stand-in check notebooks check-recordings gpu-check rehearse-card environment
 
 lab: $(READY)  ## open your own copy of the course, in gpumemlab-course/
 	$(RUN) gpumemlab lab $(ARGS)
@@ -27,6 +27,9 @@ check-recordings: $(READY)  ## fail if a recording is not what the real compiler
 
 gpu-check: $(READY)  ## on a card: GPU tests, GPU cells and their recordings, GPU benchmarks
 	$(RUN) python -m scripts.card check
+
+rehearse-card: $(READY)  ## the card's archive, on the stand-in, with only a borrowed machine's packages
+	$(RUN) sh scripts/rehearse_card.sh $(ARGS)
 
 environment: $(READY)
 

@@ -23,9 +23,9 @@ from gpumemlab.course.kernels import Kernels
 from gpumemlab.course.notebooks import SHIPPED
 from gpumemlab.gpu.probe import STAND_IN, probe
 from gpumemlab.tools import recordings
+from gpumemlab.views.saving import WIDGET_VIEW
 
 FIRST_EDITION = Path(__file__).parents[1] / "tests" / "first_edition"
-WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
 
 
 def with_current_exercises(path):

@@ -74,6 +74,7 @@ def _is_flag(name: str) -> bool:
 def _become_jupyterlab(folder: Path, options: list[str], page: str | None) -> None:
     command = [sys.executable, "-m", "jupyterlab", f"--ServerApp.root_dir={folder.resolve()}"]
     command.append("--ServerApp.kernel_spec_manager_class=gpumemlab.course.kernels.Kernels")
+    command.append("--ServerApp.jpserver_extensions=gpumemlab.views.saving=True")
     if page:
         command.append(f"--LabApp.default_url=/lab/tree/{page}")
     if hasattr(os, "geteuid") and os.geteuid() == 0:  # containers often have no other user
