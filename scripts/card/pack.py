@@ -1,5 +1,6 @@
 """Writes the archive: the source, a list of jobs, and an entry point for `python card.pyz`."""
 
+import ast
 import json
 import zipfile
 from pathlib import Path
@@ -22,7 +23,7 @@ def jobs(cells):
         command = [f"benchmarks/{name}.py", *arguments]
         yield {"kind": "benchmark", "name": f"benchmark {name}", "command": command}
     for path in sorted(ROOT.glob("tests/**/test_*.py")):
-        if "pytest.mark.gpu" in path.read_text(encoding="utf-8"):
+        if _has_gpu_tests(path):
             file = path.relative_to(ROOT).as_posix()
             yield {"kind": "tests", "name": file, "file": file}
 
@@ -41,6 +42,12 @@ def pack(archive, cells):
     if (size := archive.stat().st_size) >= MOST_BYTES:
         archive.unlink()
         raise InputError(f"the archive would take {size:,} bytes, and the limit is {MOST_BYTES:,}")
+
+
+def _has_gpu_tests(path):
+    """The other files cannot even be collected on the card's machine, which lacks their packages."""
+    nodes = ast.walk(ast.parse(path.read_bytes()))
+    return any(isinstance(node, ast.Attribute) and ast.unparse(node).endswith("mark.gpu") for node in nodes)
 
 
 def _add(packed, source, name):
