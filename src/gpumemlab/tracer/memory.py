@@ -35,6 +35,7 @@ class Site:
     # The elements that a load goes on to compute with, and whether it passes any others on as they are.
     needed: Sequence[int] = ()
     copies: bool = False
+    has_neighbour: bool = False  # it may be one piece of a struct
 
     @property
     def width(self) -> int:
@@ -196,12 +197,15 @@ class Memory:
         return next((region.space for region in self.regions.sorted if region.extent is meant), "global")
 
     def _check_written(self, step: _Step, part: _Part, elements: Array) -> None:
-        """A copy may carry a struct's padding along, so it is at fault only if none of it was written."""
+        """A copy may carry a struct's padding along, so it is at fault only if nothing near was written."""
         site = step.site
         if part.region.written is None:
             return
         written = part.region.words(site.size, of_written=True)[elements]
         unwritten = (written[:, list(site.needed)] != 2 ** (8 * site.size) - 1).any(axis=1)
+        if site.copies and site.has_neighbour:
+            around = (part.offsets & -16)[:, None] + (0, 8)
+            written = part.region.words(8, of_written=True)[around]
         if site.copies:
             unwritten |= ~written.any(axis=1)
         if unwritten.any():

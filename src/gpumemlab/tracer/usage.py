@@ -1,5 +1,6 @@
 """What a function does with each register, as far as the checks need to know."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -37,6 +38,20 @@ class Usage:
         return all(
             _name(reader) == "st" and name not in reader.arguments[0].names for reader in self.readers[name]
         )
+
+    def is_copied_out(self, name: str) -> bool:
+        """Whether it is stored where other threads or the host can see it."""
+        return any(not re.search(r"\.(?:param|local)", reader.opcode) for reader in self.readers[name])
+
+    def has_neighbour(self, load: Instruction) -> bool:
+        """Whether another load takes nearby bytes through the same pointer, as in the copy of a struct."""
+
+        def offset(each: Instruction) -> int:
+            found = re.search(r"\+(-?\d+)\s*\]", each.arguments[-1].text)
+            return int(found[1]) if found else 0
+
+        others = (each for base in load.arguments[-1].names[:1] for each in self.readers[base])
+        return any(_name(each) == "ld" and 0 < abs(offset(each) - offset(load)) <= 16 for each in others)
 
     def constant(self, name: str) -> str | None:
         """The literal that is the only thing ever moved into this register."""

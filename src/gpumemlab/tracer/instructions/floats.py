@@ -84,7 +84,7 @@ def _exact(operands: Operands) -> Action:
     def directed(*values: Array) -> Array:
         result = nearest(*values)
         lacking = rounding.lack_by_fractions(result, shortfall, *values)
-        return rounding.adjust(signed_zero(result, *values), lacking, mode)
+        return np.where(lacking, rounding.adjust(result, lacking, mode), signed_zero(result, *values))
 
     def narrow_sum(*values: Array) -> Array:
         total, lacking = rounding.two_sum(*_TERMS[name](*values))

@@ -108,11 +108,10 @@ def _shift(shift: np.ufunc) -> Callable[[Operands], Action]:
 
 
 def _funnel_shift(operands: Operands) -> Action:
-    side = operands.take("l", "r") or operands.refuse()
-    clamps = (operands.take("clamp", "wrap") or operands.refuse()) == "clamp"
+    side, limit = operands.take("l", "r") or operands.refuse(), _bit_count(operands)
 
     def shift(low: Array, high: Array, count: Array) -> Any:
-        both, count = _wide(high) << 32 | low, np.minimum(count, 32) if clamps else count & 31
+        both, count = _wide(high) << 32 | low, limit(count)
         return both << count >> 32 if side == "l" else both >> count
 
     return operands.elementwise(shift, 3)
@@ -153,13 +152,30 @@ def _three_way_logic(operands: Operands) -> Action:
 
 
 def _dot_product(operands: Operands) -> Action:
-    left, right = (Type(operands.type("su", position).kind, 8, 4) for position in (0, 1))
+    """Four bytes by four bytes, or two halves by the low or the high two."""
+    terms = int(operands.name[2])
+    start = 2 * (terms == 2 and (operands.take("lo", "hi") or operands.refuse()) == "hi")
+    left, right = Type(operands.type("su").kind, 32 // terms, terms), Type(operands.type("su", 1).kind, 8, 4)
 
-    def dot(a: Array, b: Array, c: Array) -> Array:
-        total: Array = (left.decode(a).astype(np.int64) * right.decode(b)).sum(axis=1) + c
-        return total
+    def dot(a: Array, b: Array, c: Array) -> Any:
+        return (left.decode(a).astype(np.int64) * right.decode(b)[:, start : start + terms]).sum(axis=1) + c
 
     return operands.elementwise(dot, 3)
+
+
+def _bit_count(operands: Operands) -> Callable[[Array], Array]:
+    clamps = (operands.take("clamp", "wrap") or operands.refuse()) == "clamp"
+    return lambda count: np.minimum(count, 32) if clamps else count & 31
+
+
+def _bit_mask(operands: Operands) -> Action:
+    limit = _bit_count(operands)
+    return operands.elementwise(lambda position, length: _low_bits(limit(length)) << limit(position), 2)
+
+
+def _extend(operands: Operands) -> Action:
+    limit, dtype = _bit_count(operands), operands.type("su").dtype
+    return operands.elementwise(lambda a, length: _extract(a.view(dtype), length * 0, limit(length)), 2)
 
 
 def _distance(a: Array, b: Array, c: Array) -> Array:
@@ -192,5 +208,7 @@ HANDLERS: dict[str, Callable[[Operands], Action]] = {
     "bfe": _plain(_extract, 3),
     "bfi": _plain(_insert, 4),
     "prmt": _plain(_permute, 3),
-    "dp4a": _dot_product,
+    "bmsk": _bit_mask,
+    "szext": _extend,
+    **dict.fromkeys(["dp2a", "dp4a"], _dot_product),
 }
