@@ -90,6 +90,12 @@ CORNERS = [
     View((68, 72), (1, 68), 1, out_skew=1),
     View((3, 68, 72), (4897, 1, 68), 1),
     View((40, 50), (4, 4), 4),  # a sliding window
+    # Rows that are shifted into place: short and long, backwards, overlapping, and ending on every byte.
+    *(View((19, 64 + n), (131, 1), 1, skew=n) for n in (0, 1, 7, 15)),
+    View((3, 1031), (-2070, 2), 2, skew=6),
+    View((4, 5, 97), (0, 3, 1), 1, skew=9),
+    View((5000,), (1,), 1, skew=3),
+    _permuted((5, 40, 24, 3), 1, 0, 3, 1, 2),
 ]
 
 # Too large to allocate in a test. Each has more than 2^31 elements, or reaches further than that.
@@ -105,5 +111,6 @@ HUGE = [
     View((2, 999), (-(2**32) + 999, 1), 1),
     View((2, 999), (-(2**32) + 998, 1), 1),
     View((3, 2**31), (2**33 + 16, 4), 4),
+    View((2, 999), (2**32 - 1000, 1), 1, skew=5),
     View((5, 70, 70), (2**33, 8, 560), 8),
 ]

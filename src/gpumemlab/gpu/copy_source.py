@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from string import Template
 
 from gpumemlab.gpu.sources import FOLDER
-from gpumemlab.models.copy_plan import THREADS, CopyPlan
+from gpumemlab.models.copy_axes import span_words
+from gpumemlab.models.copy_plan import THREADS, WIDEST, CopyPlan
 from gpumemlab.models.copy_tiles import Tiling
 
 KERNEL_NAME = "strided_copy"
@@ -14,7 +15,12 @@ _WORDS = {1: "unsigned char", 2: "unsigned short", 4: "unsigned int", 8: "unsign
 
 def copy_source(plan: CopyPlan) -> str:
     """A kernel that takes the view's lowest address, the output, and then `arguments(plan)`."""
-    name, blanks = ("tiled", _tiled(plan.tiling)) if plan.tiling else ("linear", _linear(plan))
+    if plan.tiling:
+        name, blanks = "tiled", _tiled(plan.tiling)
+    elif plan.skew is not None:
+        name, blanks = "shifted", _shifted(plan, plan.skew)
+    else:
+        name, blanks = "linear", _linear(plan)
     common = {"word": _WORDS[plan.word_bytes], "index": _WORDS[plan.index_bits // 8], "threads": THREADS}
     template = Template((FOLDER / f"copy_{name}.cu.in").read_text(encoding="utf-8"))
     return template.substitute({"first": plan.first, **common, **blanks})
@@ -37,6 +43,17 @@ def _linear(plan: CopyPlan) -> dict[str, object]:
         "in_source": _locator(plan.axes if plan.folded else named),
         "words": plan.words if plan.folded else "count",
         "first": plan.first if plan.folded else "offset",
+    }
+
+
+def _shifted(plan: CopyPlan, skew: int) -> dict[str, object]:
+    *outer, row = plan.axes
+    return {
+        "row": row.size,
+        "bytes": plan.words,
+        "begin": WIDEST + skew,
+        "end": WIDEST + skew + span_words(plan.axes),
+        "row_in_source": _locator(outer),
     }
 
 

@@ -11,7 +11,7 @@ from math import gcd
 
 from gpumemlab.errors import InputError
 from gpumemlab.models.copy_axes import Axis, count, merge, span_words, widen
-from gpumemlab.models.copy_tiles import Tiling, choose_tiling
+from gpumemlab.models.copy_tiles import BURST, Tiling, choose_tiling
 from gpumemlab.models.memref import MemRef
 
 STEPS = ("plain", "merged", "folded", "32-bit", "wide", "tiled")
@@ -31,6 +31,8 @@ class CopyPlan:
     index_bits: int = 64
     in_flight: int = 1  # words that a thread loads before it stores any, where there are no tiles
     tiling: Tiling | None = None
+    # If set, threads move 16 bytes each and shift them into place. It is `start`'s distance from alignment.
+    skew: int | None = None
 
     @property
     def words(self) -> int:
@@ -43,14 +45,16 @@ class CopyPlan:
 
     @property
     def blocks(self) -> int:
-        return self.tiling.tiles if self.tiling else -(-self.words // (THREADS * self.in_flight))
+        each = self.in_flight if self.skew is None else WIDEST
+        return self.tiling.tiles if self.tiling else -(-self.words // (THREADS * each))
 
     def __repr__(self) -> str:
         sizes, strides = [axis.size for axis in self.axes], [axis.stride for axis in self.axes]
+        share = f"{self.in_flight} per thread" if self.skew is None else f"{WIDEST} per thread, shifted"
         return (
             f"CopyPlan(sizes {sizes}, strides {strides}{' folded' * self.folded}, "
             f"{self.word_bytes}-byte words, {self.index_bits}-bit indices, "
-            f"{self.tiling or f'{self.in_flight} per thread'})"
+            f"{self.tiling or share})"
         )
 
 
@@ -73,8 +77,9 @@ def plan_copy(view: MemRef, upto: str = "tiled", *, address: int = 0, out_addres
     if "32-bit" in steps:  # A GPU builds each 64-bit operation from several 32-bit ones.
         plan = _narrow(plan)
     if "wide" in steps:
-        plan = _narrow(_wide(plan, alignment))
-    if "tiled" in steps:
+        plan = _wide(plan, alignment)
+        plan = _narrow(_shifted(plan, address + start) if out_address % WIDEST == 0 else plan)
+    if "tiled" in steps and plan.skew is None:
         plan = replace(plan, tiling=choose_tiling(plan.axes, plan.word_bytes, alignment))
 
     if plan.blocks > MOST_BLOCKS or span_words(plan.axes) * plan.word_bytes >= 2**63:
@@ -92,7 +97,8 @@ def _plain(view: MemRef, start: int, alignment: int) -> CopyPlan:
 
 def _narrow(plan: CopyPlan) -> CopyPlan:
     """Unsigned sums may wrap on the way, so only the final indices need to fit."""
-    fits = max(plan.words + OVERRUN, span_words(plan.axes)) <= 2**32
+    margin = 0 if plan.skew is None else OVERRUN
+    fits = max(plan.words + OVERRUN, span_words(plan.axes) + margin) <= 2**32
     return replace(plan, index_bits=32 if fits else 64)
 
 
@@ -101,3 +107,12 @@ def _wide(plan: CopyPlan, alignment: int) -> CopyPlan:
     axes, factor = widen(plan.axes, alignment // plan.word_bytes)
     word_bytes = plan.word_bytes * factor
     return replace(plan, axes=axes, word_bytes=word_bytes, in_flight=4 if word_bytes >= 8 else 8)
+
+
+def _shifted(plan: CopyPlan, lowest_address: int) -> CopyPlan:
+    """A warp's 32 small words would straddle two sectors and use half of each, unless it moves more."""
+    word_bytes, (*outer, row) = plan.word_bytes, plan.axes or [Axis(1, 1)]
+    if word_bytes >= 4 or row.stride != 1 or row.size * word_bytes < BURST:
+        return plan
+    axes = (*(Axis(size, stride * word_bytes) for size, stride in outer), Axis(row.size * word_bytes, 1))
+    return replace(plan, axes=axes, word_bytes=1, in_flight=1, skew=lowest_address % WIDEST)

@@ -89,7 +89,9 @@ def _group(axes: tuple[Axis, ...], word_bytes: int) -> tuple[Group, Group, Group
     if abs(axes[x[0]].stride) >= max(abs(axes[n].stride) for n in y):
         return None
     for n in by_speed[1:]:
-        if count([axes[n] for n in x]) < 2 * WARP and n not in y:
+        # An axis that is slower than y's would only pull a warp's loads apart.
+        is_near = abs(axes[n].stride) < abs(axes[last].stride)
+        if count([axes[n] for n in x]) < 2 * WARP and n not in y and is_near:
             x.insert(0, n)
     batch = [n for n in range(last) if n not in x + y]
     dense = dense_strides([axis.size for axis in axes])
