@@ -266,6 +266,14 @@ def test_a_view_that_ends_after_a_fault_is_released_quietly(driver, line):
     assert driver.registered == {}
 
 
+def test_an_interrupt_as_a_view_ends_leaves_nothing_registered(driver, line, monkeypatch):
+    view, ignored = view_of(line), []
+    monkeypatch.setattr("sys.unraisablehook", lambda event: ignored.append(event.exc_type))
+    driver.events["synchronize"] = [KeyboardInterrupt()]
+    del view
+    assert (ignored, driver.registered) == ([KeyboardInterrupt], {})
+
+
 # Device addresses that differ from the host's
 
 

@@ -130,9 +130,10 @@ class Registry:
                     hold = self._expired.pop()
                     # There is no caller to tell. After a kernel's fault, CUDA's next call reports it again.
                     with suppress(RuntimeError):
-                        self._synchronize([hold])
-                    with suppress(RuntimeError):
-                        self._drop(hold)
+                        try:
+                            self._synchronize([hold])
+                        finally:
+                            self._drop(hold)
             finally:
                 self._changed.release()
 
