@@ -50,7 +50,7 @@ EXAMPLES = {
 def loads(width, indices):
     data, out = np.zeros(1024 * 16, np.uint8), np.zeros(512, np.uint8)
     run = trace(PROBE, 1, 32, (data, out, indices.astype(np.int32)), f"probe{width}")
-    by_space = {each.space: each for each in run.accesses if each.kind == "load"}
+    by_space = {each.space: each for each in run.accesses if each.kind == "load" and each.space != "local"}
     assert [(each.requests, each.width) for each in by_space.values()] == [(1, width)] * 2
     return by_space["global"].sectors, by_space["shared"].wavefronts
 
