@@ -154,7 +154,7 @@ def test_a_fresh_copy_claims_nothing_of_this_machine(tmp_path):
 
     hand_out(tmp_path)
     (_, shipped), (counts, fresh) = outputs(SHIPPED), outputs(tmp_path)
-    claim = re.compile(r"\blive[,:] ")
+    claim = re.compile(r"\blive[,:] |traced on the CPU")
     assert claim.search(str(shipped)) and not claim.search(str(fresh))
     assert "saved with the course, MLIR" in str(fresh) and "On this machine" not in str(fresh)
     assert counts == {None} and len(fresh) == len(shipped)

@@ -15,12 +15,12 @@ from gpumemlab.views.listing import table
 # The text is the same on every machine, so that nbval can compare it.
 PLAIN_TEXT = "What this machine has; `gpumemlab doctor` prints the same."
 LESSONS_USE: tuple[tuple[str, tools.Version, str], ...] = (
-    ("mlir-opt", 22, "lessons 3 to 6"),
+    ("mlir-opt", 22, "lessons 1 and 3 to 6"),
     ("mlir-opt", 19, "lessons 5 and 6"),
     ("polly", 22, "lesson 2"),
     ("clang", 22, "lessons 2 and 3"),
     ("llc", 22, "lesson 3"),
-    ("opt", "19+", "lessons 1 and 4"),
+    ("opt", "19+", "lesson 4"),
 )
 
 

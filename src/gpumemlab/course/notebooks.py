@@ -17,7 +17,12 @@ _PACKAGE = Path(__file__).parents[1]
 SHIPPED = _PACKAGE / "notebooks" if (_PACKAGE / "notebooks").is_dir() else _PACKAGE.parents[1] / "notebooks"
 DEFAULT_FOLDER, NOTICE = "gpumemlab-course", "UPDATES.txt"
 _PAGE_STAMP = "<!-- gpumemlab edition {} -->"
-_LIVE_LABEL = re.compile(r"\blive(?=, (?:[A-Z]|clang))")
+# Labels that mean "just now, on this machine", and what a fresh copy says instead.
+_RELABELLED = {
+    r"\bcompiled live, ": "compiled by ",
+    r"\blive, (?=[A-Z]|clang)": "saved with the course, ",
+    r">traced on the CPU": ">saved with the course, traced on a CPU",
+}
 
 
 @dataclass
@@ -103,7 +108,8 @@ def _mark_as_not_run_here(cell: Any) -> None:
             output.data = {"text/plain": "Run this cell to see what your machine has."}
         texts = output.get("data", output)
         for kind in [kind for kind in texts if kind.startswith("text")]:
-            texts[kind] = _LIVE_LABEL.sub("saved with the course", texts[kind])
+            for claim, truth in _RELABELLED.items():
+                texts[kind] = re.sub(claim, truth, texts[kind])
 
 
 def _page_copy(original: Path) -> tuple[str, str]:
