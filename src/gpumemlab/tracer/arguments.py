@@ -73,11 +73,9 @@ def parameters_of(function: Function, cuda: str = "") -> list[Parameter]:
             is_pointer = True
         if variable.type.startswith("f"):
             dtype = np.dtype(f"f{variable.size}")
-        found.append(
-            Parameter(
-                name if words else f"argument {number}", variable, is_pointer, dtype if stars < 2 else None
-            )
-        )
+        if not words:
+            name = f"argument {number}" if re.search(r"_param_\d+$", variable.name) else variable.name
+        found.append(Parameter(name, variable, is_pointer, dtype if stars < 2 else None))
     return found
 
 

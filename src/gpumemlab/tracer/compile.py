@@ -36,7 +36,7 @@ def to_ptx(source: str) -> tools.Output:
         return recorded.checked()
     raise ToolMissing(
         "This needs a CUDA compiler, since only the lessons' own kernels are recorded. "
-        'Install NVRTC (pip install ".[gpu]" in the clone) or clang (conda install -c conda-forge clang).'
+        "Install NVRTC (python -m gpumemlab.gpu.builds) or clang (conda install -c conda-forge clang)."
     )
 
 

@@ -1,5 +1,6 @@
 """One warp's access to memory: its threads, wired to the sectors or the banks that they touch."""
 
+import re
 from collections import defaultdict
 
 import numpy as np
@@ -55,12 +56,14 @@ def draw_trace(run: Trace, access: Access | int | None = None, request: int | No
     others = [each for each in run.faults if each is not fault]
     for each in ([fault] if fault else []) + others[:2]:
         picture.note(f"Fault ({each.kind}), {each.message}.", "bold")
+    # A saved picture outlives its run, so it says neither "live" nor "recorded".
+    verdict = re.sub(r"compiled \w+,", "compiled by", run.label if run.faults else f"No fault; {run.label}")
     if len(others) > 2:
         picture.note(f"The trace's .faults has {len(others) - 2} more.")
     picture.label(
         MARGIN,
         picture.bottom + 9,
-        f"{'' if run.faults else 'No fault; '}{run.label}",
+        verdict,
         11,
         "left",
         colour=MUTED,
@@ -121,7 +124,7 @@ def _add_bytes(picture: Picture, run: Trace, access: Access, request: Request) -
                 x + byte % size * scale, top, cell * scale, 22, Style.UNUSED if is_inside else Style.PADDING
             )
         offset = f"{sector * size - (nearest(run.extents, sector * size) or meant).start:,}"
-        if labelled_to <= x <= WIDTH - MARGIN - 6 * len(offset):
+        if labelled_to <= x <= WIDTH - MARGIN - 6.5 * len(offset):
             picture.wire((x, top + 22), (x, top + 34), Style.UNUSED)
             picture.label(x + 3, top + 31, offset, 10, "left", colour=MUTED)
             labelled_to = x + 6.5 * len(offset) + 6
@@ -160,7 +163,8 @@ def _add_banks(picture: Picture, run: Trace, access: Access, request: Request) -
         for row, (word, at_fault) in enumerate(sorted(wanted[bank].items())[:STACK]):
             meant = nearest(run.extents, word * counts.BANK)
             text = str(word - meant.start // counts.BANK) if meant else "?"
-            picture.box(x, top + 20 + 17 * row, LANE - 1, 16, _style(at_fault), text)
+            picture.box(x, top + 20 + 17 * row, LANE - 1, 16, _style(at_fault))
+            picture.label(x + LANE / 2 - 0.5, top + 28 + 17 * row, text, min(11, 29 / len(text)))
         if (more := len(wanted[bank]) - STACK) > 0:
             picture.label(x + LANE / 2, top + 28 + 17 * STACK, f"+{more}", 10, colour=MUTED)
     picture.bottom = top + 28 + 17 * min(max(map(len, wanted.values())), STACK + 1)
@@ -175,4 +179,4 @@ def _cost(access: Access, request: Request) -> str:
         here = counts.wavefronts(request.lanes, request.addresses, access.width, access.kind != "atomic")
     else:
         return f"Each thread has a copy of its own. {launch}."
-    return f"This request takes {_many(here, unit)}. {launch}, which take {_many(total, unit)} in all."
+    return f"This request takes {_many(here, unit)}. {launch}, for {_many(total, unit)} in all."

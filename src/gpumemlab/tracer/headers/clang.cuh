@@ -17,10 +17,18 @@ typedef unsigned long size_t;
 extern "C" __device__ int printf(const char*, ...);
 extern "C" __device__ int vprintf(const char*, const char*);
 
+// A plain struct would be copied in halves, where NVIDIA's compiler makes one access.
 #define VECTORS(name, T)                                                                   \
   struct __align__(2 * sizeof(T)) name##2 { T x, y; };                                     \
   struct name##3 { T x, y, z; };                                                           \
-  struct __align__(sizeof(T) < 4 ? 4 * sizeof(T) : 16) name##4 { T x, y, z, w; };          \
+  struct __align__(sizeof(T) < 4 ? 4 * sizeof(T) : 16) name##4 {                           \
+    T x, y, z, w;                                                                          \
+    __device__ __attribute__((nodebug)) name##4& operator=(const name##4& from) {          \
+      typedef T Whole __attribute__((ext_vector_type(4), aligned(alignof(name##4)), may_alias)); \
+      *(Whole*)this = *(const Whole*)&from;                                                \
+      return *this;                                                                        \
+    }                                                                                      \
+  };                                                                                       \
   BUILT_IN name##2 make_##name##2(T x, T y) { return {x, y}; }                             \
   BUILT_IN name##3 make_##name##3(T x, T y, T z) { return {x, y, z}; }                     \
   BUILT_IN name##4 make_##name##4(T x, T y, T z, T w) { return {x, y, z, w}; }
