@@ -1,5 +1,5 @@
 // RUN: mlir-opt --mem2reg %s
-// SHOWS: ld\.[bu]32
+// TRACED: f(a pointer to byte 1) is misaligned
 llvm.func @f(%bytes: !llvm.ptr) -> i32 {
   %one = llvm.mlir.constant(1 : i32) : i32
   %four = llvm.mlir.constant(4 : i32) : i32

@@ -3,9 +3,10 @@
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
 
-from gpumemlab import tools, verify
+from gpumemlab import tools, trace, verify
 from gpumemlab.tools.compile import llvm_dialect_to_ptx, mlir_opt
 from gpumemlab.verifier.hunt.grammars.slot_text import LAYOUT_SPEC
 from gpumemlab.verifier.reproducer import confirm, reproducer
@@ -13,6 +14,8 @@ from gpumemlab.verifier.reproducer import confirm, reproducer
 ROOT = Path(__file__).parents[2]
 FOLDER = ROOT / "tests" / "findings"
 VERSIONS = (19, 21, 22)
+TO_PTX = ["mlir-translate", "llc"]
+HELPERS = {"executed": ["mlir-runner"], "llc's output": TO_PTX, "traced": TO_PTX}
 VERSIONS_WITH_PASS = {"convert-nvvm-to-llvm": (22,), "flatten-memref": (21, 22)}
 
 
@@ -29,12 +32,36 @@ def rows():
 def cases():
     for section, pass_name, versions, path, evidence in rows():
         for version in VERSIONS_WITH_PASS.get(pass_name, VERSIONS):
-            helpers = {"executed": ["mlir-runner"], "llc's output": ["mlir-translate", "llc"]}.get(
-                evidence, []
-            )
+            helpers = HELPERS.get(evidence, [])
             marks = pytest.mark.needs(*(f"{name}-{version}" for name in ["mlir-opt", *helpers]))
             arguments = section, pass_name, path, evidence, version, version in versions
             yield pytest.param(*arguments, marks=marks, id=f"{path.stem}-{version}")
+
+
+def traced(text, passes, version, values):
+    """What @f returns when a kernel calls it, and the faults."""
+    types = re.findall(r": ([^,)]+)", re.search(r"@f\((.*)\) ->", text)[1])
+    kernel = f"""llvm.func @k(%out: !llvm.ptr, {", ".join(f"%a{n}: {each}" for n, each in enumerate(types))})
+        attributes {{nvvm.kernel}} {{
+      %r = llvm.call @f({", ".join(f"%a{n}" for n in range(len(types)))}) : ({", ".join(types)}) -> i32
+      llvm.store %r, %out : i32, !llvm.ptr
+      llvm.return
+    }}"""
+    ptx = llvm_dialect_to_ptx(mlir_opt(text + kernel, *passes, mlir=version).checked().stdout, version)
+    out = np.zeros(1, np.int32)
+    faults = trace(ptx.checked().stdout, 1, 1, (out, *values)).faults
+    return out.item(), [fault.kind for fault in faults]
+
+
+def check_by_tracing(text, pass_name, version):
+    if found := re.search(r"// TRACED: f\((.*)\) gives (\S+), not (\S+)", text):
+        assert found[2] != found[3]
+        assert traced(text, [pass_name], version, map(int, found[1].split(","))) == (int(found[2]), [])
+    else:
+        assert "// TRACED: f(a pointer to byte 1) is misaligned" in text
+        odd = [np.arange(8, dtype=np.uint8)[1:]]
+        assert traced(text, [], version, odd) == (0x04030201, [])
+        assert traced(text, [pass_name], version, odd)[1] == ["misaligned"]
 
 
 def test_every_reproducer_is_listed_once():
@@ -55,8 +82,11 @@ def test_a_fault_shows_in_the_listed_versions_only(section, pass_name, path, evi
     assert tools.run("mlir-opt", [], text, version=version).failure is None
     output = mlir_opt(text, pass_name, mlir=version)
     assert not output.failure or section == "Crashes and invalid output"
-    if evidence == "llc's output":
+    if evidence in ("llc's output", "traced"):
         assert verify(text, passes=pass_name, mlir=version).verdict == "refuted"
+    if evidence == "traced":
+        return check_by_tracing(text, pass_name, version)
+    if evidence == "llc's output":
         output = llvm_dialect_to_ptx(output.stdout, version)
     else:
         assert evidence == "mlir-opt's output"
