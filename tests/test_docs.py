@@ -7,8 +7,9 @@ import pytest
 ROOT = Path(__file__).parents[1]
 
 
-def test_the_api_examples_print_what_they_say():
-    result = doctest.testfile(str(ROOT / "docs" / "api.md"), module_relative=False, encoding="utf-8")
+@pytest.mark.parametrize("page", ["api.md", pytest.param("trace.md", marks=pytest.mark.nvrtc)])
+def test_the_examples_print_what_they_say(page):
+    result = doctest.testfile(str(ROOT / "docs" / page), module_relative=False, encoding="utf-8")
     assert result.attempted and not result.failed
 
 
