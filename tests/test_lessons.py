@@ -64,6 +64,22 @@ def test_a_trace_is_drawn_before_the_first_gpu_cell(number):
     assert any("image/png" in out.get("data", {}) for cell in cells[traced:on_card] for out in cell.outputs)
 
 
+def test_lesson_7s_counts_bear_out_its_prose():
+    """The counts follow the planner, and the prose says which step earns what."""
+    shown = [cell.outputs for cell in essay(7, "code") if re.search(r"^count_steps", cell.source, re.M)]
+    (crop, crop_least), (moved, moved_least) = (
+        (
+            {step: row for step, _, _, *row in map(str.split, table.data["text/plain"].splitlines()[1:])},
+            re.search(r"\d+", printed.text)[0],
+        )
+        for printed, table in shown
+    )
+    assert {(loaded, stored) for _, loaded, stored, _ in crop.values()} == {(crop_least, crop_least)}
+    assert 2 * int(crop["wide"][0]) <= int(crop["plain"][0])
+    assert moved.pop("tiled")[1:] == [moved_least, moved_least, "1.0"]
+    assert {int(loaded) for _, loaded, _, _ in moved.values()} == {8 * int(moved_least)}
+
+
 @pytest.mark.parametrize(
     ("number", "written", "edited"),
     [

@@ -49,7 +49,7 @@ STRATEGIES = {
 
 
 def upstream_offset(array: Allocation) -> Number:
-    """Horner's rule with each bound one place too early. The right answer is `array.offset`."""
+    """The first row times the wrong entries of `bounds`. The right answer is `array.offset`."""
     offset = array.rows[0]
     for axis in range(1, array.rank):
         offset *= array.bounds[axis - 1]  # row-major order needs bounds[axis]
