@@ -10,10 +10,10 @@ from itertools import count
 
 from hypothesis.configuration import set_hypothesis_home_dir
 
+from gpumemlab.verifier.hunt.campaign import compiler_for
 from gpumemlab.verifier.hunt.crosscheck import CrossCheck
 from gpumemlab.verifier.hunt.grammars import generate
 from gpumemlab.verifier.hunt.judge import Judge
-from gpumemlab.verifier.hunt.search import compiler_for
 
 # Each pass and version, and its percentage of the programs. The slowest come first.
 SHARES = {

@@ -6,13 +6,13 @@ import pytest
 from gpumemlab import tools
 from gpumemlab.models.types import IntType, StructType
 from gpumemlab.verifier.hunt.batches import read_all
+from gpumemlab.verifier.hunt.campaign import PASSES
 from gpumemlab.verifier.hunt.grammars import GRAMMARS, generate
 from gpumemlab.verifier.hunt.grammars.aggregates import Hop
 from gpumemlab.verifier.hunt.grammars.inline_ptx import Operand, PtxProgram
 from gpumemlab.verifier.hunt.grammars.launches import Access, Index, LaunchProgram
 from gpumemlab.verifier.hunt.grammars.slots import Place, SlotProgram, Step
 from gpumemlab.verifier.hunt.grammars.views import Axis, Number
-from gpumemlab.verifier.hunt.search import PASSES
 
 
 def texts(*arguments):

@@ -13,13 +13,13 @@ from gpumemlab import tools
 from gpumemlab.ir import parse_module
 from gpumemlab.verifier import compare, reproducer
 from gpumemlab.verifier.compiler import PRINTING, Compiler
-from gpumemlab.verifier.concrete import Schedule, run_concretely
-from gpumemlab.verifier.inputs import Input, buffer_address, parameters
-from gpumemlab.verifier.modules import real_target
-from gpumemlab.verifier.smt import Clock
+from gpumemlab.verifier.pairing import real_target
+from gpumemlab.verifier.refute.concrete import Schedule, run_concretely
+from gpumemlab.verifier.refute.inputs import Input, buffer_address, parameters
+from gpumemlab.verifier.semantics.symbol_table import entries
+from gpumemlab.verifier.semantics.world import Program
+from gpumemlab.verifier.smt.solver import Clock
 from gpumemlab.verifier.source import File
-from gpumemlab.verifier.symbols import entries
-from gpumemlab.verifier.world import Program
 from tests.verifier.pairs import kernel, llvm_function
 
 pytestmark = pytest.mark.needs("mlir-opt-22", "mlir-runner-22")

@@ -3,9 +3,9 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gpumemlab.verifier import terms as t
-from gpumemlab.verifier.minimise import Unknown, minimise
-from gpumemlab.verifier.smt import Clock, impossible_without_overflow, solve
+from gpumemlab.verifier.refute.minimise import Unknown, minimise
+from gpumemlab.verifier.smt import terms as t
+from gpumemlab.verifier.smt.solver import Clock, impossible_without_overflow, solve
 
 WIDTH = 6
 X, Y = t.symbol("x", WIDTH), t.symbol("y", WIDTH)

@@ -34,7 +34,7 @@ def _as_pass(word: str) -> str:
 def mlir(line: str, cell: str) -> "Report":
     """Run passes on the MLIR in this cell, and prove the result right or show where it is wrong."""
     from gpumemlab.verifier import verify
-    from gpumemlab.verifier.modules import SOLVER_SECONDS
+    from gpumemlab.verifier.pairing import SOLVER_SECONDS
     from gpumemlab.verifier.source import File
 
     parser = _Parser(add_help=False, allow_abbrev=False)

@@ -11,8 +11,8 @@ from gpumemlab.errors import InputError
 from gpumemlab.ir import GENERIC_FORM, Op, parse_module
 from gpumemlab.ir.printer import print_op
 from gpumemlab.ir.text import split
+from gpumemlab.verifier.semantics.symbol_table import FUNCTIONS, entries, reachable
 from gpumemlab.verifier.source import MARKER, File
-from gpumemlab.verifier.symbols import FUNCTIONS, entries, reachable
 
 _COMMON = ("--allow-unregistered-dialect", "--mlir-disable-threading")
 PRINTING = (*_COMMON, *GENERIC_FORM, "--mlir-print-debuginfo")

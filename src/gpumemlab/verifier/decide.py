@@ -8,18 +8,18 @@ from contextlib import suppress
 from dataclasses import replace
 
 from gpumemlab.errors import InputError
-from gpumemlab.verifier import dialects
-from gpumemlab.verifier.describe import Source
-from gpumemlab.verifier.machine import MEANINGS, TERMINATORS
-from gpumemlab.verifier.proof import Comparison
+from gpumemlab.verifier.prove.refinement import Comparison
+from gpumemlab.verifier.prove.symbolic import Symbolic, run_symbolically
+from gpumemlab.verifier.prove.vacuity import is_ever_defined
+from gpumemlab.verifier.refute.describe import Source
+from gpumemlab.verifier.refute.search import Search
 from gpumemlab.verifier.report import FunctionReport
-from gpumemlab.verifier.search import Search
-from gpumemlab.verifier.smt import Clock, OutOfTime, impossible_without_overflow
-from gpumemlab.verifier.symbolic import Symbolic, run_symbolically
-from gpumemlab.verifier.terms import DIVISIONS, subterms
-from gpumemlab.verifier.values import Unsupported
-from gpumemlab.verifier.witness import is_ever_defined
-from gpumemlab.verifier.world import Program
+from gpumemlab.verifier.semantics import dialects
+from gpumemlab.verifier.semantics.interpreter import MEANINGS, TERMINATORS
+from gpumemlab.verifier.semantics.values import Unsupported
+from gpumemlab.verifier.semantics.world import Program
+from gpumemlab.verifier.smt.solver import Clock, OutOfTime, impossible_without_overflow
+from gpumemlab.verifier.smt.terms import DIVISIONS, subterms
 
 NO_OVERFLOW = "no arithmetic on `index` overflows, on either side"
 READ_ONCE = "an op that computes with undefined bits picks a value for them, as if they were frozen first"

@@ -17,12 +17,12 @@ from gpumemlab.ir.text import inside, split
 from gpumemlab.models.targets import LlvmTarget
 from gpumemlab.tools.runner import install_command
 from gpumemlab.verifier.compiler import Compiler, Outcome, excerpt, pass_list
-from gpumemlab.verifier.describe import Source
-from gpumemlab.verifier.modules import SOLVER_SECONDS, compare, real_target
 from gpumemlab.verifier.notes import layout_entries
+from gpumemlab.verifier.pairing import SOLVER_SECONDS, compare, real_target
+from gpumemlab.verifier.refute.describe import Source
 from gpumemlab.verifier.report import FunctionReport, Report, Verdict
+from gpumemlab.verifier.semantics.symbol_table import entries
 from gpumemlab.verifier.source import File
-from gpumemlab.verifier.symbols import entries
 
 Text = str | PathLike[str] | File
 MAX_SECONDS = 24 * 3600

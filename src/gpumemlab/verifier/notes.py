@@ -7,7 +7,7 @@ from gpumemlab.ir import Op
 from gpumemlab.ir.types import MemRefType, read_type
 from gpumemlab.models.targets import LlvmTarget, MlirDefaultTarget
 from gpumemlab.models.types import ArrayType, FloatType, IntType, StructType, Type
-from gpumemlab.verifier.machine import HINTS, MEANINGS, at_line
+from gpumemlab.verifier.semantics.interpreter import HINTS, MEANINGS, at_line
 
 
 def dropped_attributes(before: Op, after: Op, same_lines: bool) -> Iterator[str]:

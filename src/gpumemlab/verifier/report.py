@@ -11,10 +11,10 @@ from gpumemlab.ir import Op
 from gpumemlab.models.inline_ptx import InlineAsm
 from gpumemlab.models.layout import Layout
 from gpumemlab.models.memref import MemRef
-from gpumemlab.verifier.races import Place
+from gpumemlab.verifier.refute.races import ThreadId
 
 if TYPE_CHECKING:
-    from gpumemlab.verifier.concrete import Concrete
+    from gpumemlab.verifier.refute.concrete import Concrete
 
 Verdict = Literal["refuted", "compiler-failed", "unknown", "proved", "unchanged"]
 """From worst to best."""
@@ -80,7 +80,7 @@ class Counterexample:
     expected: str
     actual: str
     line: int | None = None
-    thread: Place | None = None
+    thread: ThreadId | None = None
     figure: Figure | None = None
     arguments: tuple[Argument, ...] = ()
     conditions: tuple[str, ...] = ()  # what else is chosen: bytes in memory, what PTX writes

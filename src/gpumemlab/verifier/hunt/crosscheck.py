@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from gpumemlab.ir import parse_module
-from gpumemlab.verifier.hunt.execution import bindings, host
+from gpumemlab.verifier.hunt.execution import host, ptx_registers
 from gpumemlab.verifier.hunt.execution.toolchain import Toolchain
 from gpumemlab.verifier.hunt.grammars.inline_ptx import PtxProgram
 from gpumemlab.verifier.hunt.judge import Judge
-from gpumemlab.verifier.hunt.program import Program
+from gpumemlab.verifier.hunt.specimen import Specimen
 from gpumemlab.verifier.report import FunctionReport, Verdict
 from gpumemlab.verifier.reproducer import confirm, reproducer
 
@@ -24,7 +24,7 @@ class CrossCheck:
     disagreements: list[tuple[str, str]] = field(default_factory=list)  # what is wrong, and the program
     undecided: list[tuple[str, str]] = field(default_factory=list)
 
-    def add(self, programs: Sequence[Program], judge: Judge) -> None:
+    def add(self, programs: Sequence[Specimen], judge: Judge) -> None:
         judge.expect(programs)
         reports = [(program, judge.report(program)) for program in programs]
         self.verdicts.update(report.verdict for _, report in reports)
@@ -43,7 +43,7 @@ class CrossCheck:
                 self._reproduce(program, report, difference, judge)
 
     def _reproduce(
-        self, program: Program, report: FunctionReport, difference: str | None, judge: Judge
+        self, program: Specimen, report: FunctionReport, difference: str | None, judge: Judge
     ) -> None:
         if isinstance(program, PtxProgram):
             outcome = "llc's output looks right"
@@ -56,7 +56,7 @@ class CrossCheck:
             self.disagreements.append((f"{report!r}\n{outcome}", program.text))
 
 
-def observe(programs: Sequence[Program], judge: Judge) -> list[str | None]:
+def observe(programs: Sequence[Specimen], judge: Judge) -> list[str | None]:
     """How each program behaves differently after the pass, as far as LLVM's own tools show."""
     toolchain = Toolchain(judge.tool)
     ptx, runnable = [], []
@@ -66,4 +66,4 @@ def observe(programs: Sequence[Program], judge: Judge) -> list[str | None]:
             ptx.append((program, after))
         else:
             runnable.append((program, parse_module(judge.before(program)), after))
-    return bindings.differences(ptx, toolchain) + host.differences(runnable, toolchain)
+    return ptx_registers.differences(ptx, toolchain) + host.differences(runnable, toolchain)

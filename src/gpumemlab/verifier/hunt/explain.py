@@ -9,14 +9,14 @@ from gpumemlab.verifier.hunt.grammars.aggregates import TARGET
 from gpumemlab.verifier.hunt.grammars.inline_ptx import PtxProgram
 from gpumemlab.verifier.hunt.judge import SOLVER_SECONDS, Judge, Ruling
 from gpumemlab.verifier.hunt.messages import Explanation
-from gpumemlab.verifier.hunt.program import Program
+from gpumemlab.verifier.hunt.specimen import Specimen
 from gpumemlab.verifier.report import FunctionReport
 from gpumemlab.verifier.reproducer import confirm, reproducer
 
 VALID_OUTPUT = "valid IR that behaves as the input does"
 
 
-def explain(program: Program, ruling: Ruling, judge: Judge) -> Explanation | None:
+def explain(program: Specimen, ruling: Ruling, judge: Judge) -> Explanation | None:
     """None if the failure needed the rest of its batch."""
     if ruling.verdict == "compiler-failed":
         (alone,) = compile_some(judge.tool, judge.pass_name, [program.text])
@@ -32,7 +32,7 @@ def explain(program: Program, ruling: Ruling, judge: Judge) -> Explanation | Non
     return None
 
 
-def _confirmation(program: Program, function: FunctionReport, judge: Judge) -> str:
+def _confirmation(program: Specimen, function: FunctionReport, judge: Judge) -> str:
     """The counterexample's own run if that shows the fault, and otherwise the hunt's closer look."""
     reads_ptx = isinstance(program, PtxProgram)
     outcome = "not confirmed: llc's output looks right"

@@ -9,8 +9,8 @@ from gpumemlab.errors import InputError
 from gpumemlab.ir import parse_module
 from gpumemlab.verifier.hunt.batches import Compiled, compile_some, read_all
 from gpumemlab.verifier.hunt.grammars.aggregates import TARGET
-from gpumemlab.verifier.hunt.program import Program
-from gpumemlab.verifier.modules import compare
+from gpumemlab.verifier.hunt.specimen import Specimen
+from gpumemlab.verifier.pairing import compare
 from gpumemlab.verifier.report import FunctionReport, Verdict
 from gpumemlab.verifier.wording import function_summary
 
@@ -45,30 +45,30 @@ class Judge:
     _before: dict[str, str] = field(default_factory=dict)
     _compiled: dict[str, Compiled] = field(default_factory=dict)
 
-    def expect(self, programs: Iterable[Program]) -> None:
+    def expect(self, programs: Iterable[Specimen]) -> None:
         """Name the programs that may be asked about next, in order, so that one run can compile them all."""
         if len(self._rulings) > MOST_REMEMBERED:
             self._rulings.clear()
         self._expected = list(dict.fromkeys(p.text for p in programs if p.text not in self._rulings))
         self._before, self._compiled = {}, {}
 
-    def before(self, program: Program) -> str:
+    def before(self, program: Specimen) -> str:
         if program.text not in self._before:
             texts = self._from(program)
             self._before.update(zip(texts, read_all(self.tool, texts), strict=True))
         return self._before[program.text]
 
-    def compiled(self, program: Program) -> Compiled:
+    def compiled(self, program: Specimen) -> Compiled:
         if program.text not in self._compiled:
             texts = self._from(program)
             self._compiled.update(zip(texts, compile_some(self.tool, self.pass_name, texts), strict=False))
         return self._compiled[program.text]
 
-    def _from(self, program: Program) -> list[str]:
+    def _from(self, program: Specimen) -> list[str]:
         expected = self._expected
         return expected[expected.index(program.text) :] if program.text in expected else [program.text]
 
-    def report(self, program: Program) -> FunctionReport:
+    def report(self, program: Specimen) -> FunctionReport:
         before, compiled = self.before(program), self.compiled(program)
         if compiled.failure:
             return FunctionReport("f", "compiler-failed", compiled.failure)
@@ -79,7 +79,7 @@ class Judge:
         report = compare(before, after, target=TARGET, major=self.tool.major, timeout=SOLVER_SECONDS)
         return next(function for function in report.functions if function.verdict == report.verdict)
 
-    def __call__(self, program: Program) -> Ruling:
+    def __call__(self, program: Specimen) -> Ruling:
         if program.text not in self._rulings:
             report = self.report(program)
             fatal, detail = self.compiled(program).fatal, function_summary(report)

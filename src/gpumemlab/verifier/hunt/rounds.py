@@ -8,8 +8,8 @@ from gpumemlab.verifier.hunt.explain import VALID_OUTPUT, explain
 from gpumemlab.verifier.hunt.grammars import generate
 from gpumemlab.verifier.hunt.judge import Judge
 from gpumemlab.verifier.hunt.messages import Category, Explanation, Failure, Message, Round, RoundOver, Tally
-from gpumemlab.verifier.hunt.program import Program
 from gpumemlab.verifier.hunt.shrink import shrink
+from gpumemlab.verifier.hunt.specimen import Specimen
 from gpumemlab.verifier.report import Verdict
 
 FAILING = ("refuted", "compiler-failed")
@@ -42,7 +42,7 @@ class Player:
         fresh, self._tallied = self.judge.verified - self._tallied, self.judge.verified
         return Tally(Counter(generated), fresh)
 
-    def _failure(self, round_: Round, program: Program, *, shrunk: bool) -> Failure:
+    def _failure(self, round_: Round, program: Specimen, *, shrunk: bool) -> Failure:
         ruling = self.judge(program)
         category: Category = "wrong code" if ruling.verdict == "refuted" else "crash or invalid output"
         # Shrinking tries stating the layout, so one that is still unstated is what the failure needs.

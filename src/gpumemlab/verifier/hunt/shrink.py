@@ -11,31 +11,31 @@ from functools import lru_cache
 from gpumemlab import tools
 from gpumemlab.verifier.hunt.batches import first_fatal
 from gpumemlab.verifier.hunt.judge import Judge
-from gpumemlab.verifier.hunt.program import Program
+from gpumemlab.verifier.hunt.specimen import Specimen
 
 # Most candidates are compiled in vain, so a run takes about as many as it can in the time it needs to start.
 BATCH, FEWEST = 120, 4
 
 
 class _Descent:
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: Specimen) -> None:
         self.move_to(program, 0)
 
-    def move_to(self, program: Program, position: int) -> None:
+    def move_to(self, program: Specimen, position: int) -> None:
         """The steps before `position` have just failed and will mostly fail again, so they go last."""
         self.program = program
         self.untried = deque(enumerate(program.simpler()))
         self.untried.rotate(-min(position, len(self.untried)))
 
-    def offer(self, most: int) -> list[tuple[int, Program]]:
-        offered: list[tuple[int, Program]] = []
+    def offer(self, most: int) -> list[tuple[int, Specimen]]:
+        offered: list[tuple[int, Specimen]] = []
         while self.untried and len(offered) < most:
             if (candidate := self.untried.popleft())[1].is_defined:
                 offered.append(candidate)
         return offered
 
 
-def shrink(failing: Sequence[Program], judge: Judge) -> Iterator[Program]:
+def shrink(failing: Sequence[Specimen], judge: Judge) -> Iterator[Specimen]:
     """For each program, one that fails alike and that no step makes simpler. An error may become a crash."""
     crashing = [program for program in failing if judge(program).fatal]
     descents = [_Descent(program) for program in failing if not judge(program).fatal]
@@ -56,7 +56,7 @@ def shrink(failing: Sequence[Program], judge: Judge) -> Iterator[Program]:
     yield from (_shrink_crash(program, judge) for program in crashing)
 
 
-def _shrink_crash(program: Program, judge: Judge) -> Program:
+def _shrink_crash(program: Specimen, judge: Judge) -> Specimen:
     """A crash ends a run, so each has runs of its own. They need no verifier, and try the shortest first."""
     path = [program]
     while simpler := _shortest_crashing(path[-1], judge.tool, judge.pass_name):
@@ -66,7 +66,7 @@ def _shrink_crash(program: Program, judge: Judge) -> Program:
 
 
 @lru_cache(maxsize=4096)
-def _shortest_crashing(program: Program, tool: tools.Tool, pass_name: str) -> Program | None:
+def _shortest_crashing(program: Specimen, tool: tools.Tool, pass_name: str) -> Specimen | None:
     candidates = sorted(
         (each for each in program.simpler() if each.is_defined), key=lambda each: len(each.text)
     )

@@ -17,12 +17,12 @@ from gpumemlab.ir import Op
 from gpumemlab.ir.printer import print_op
 from gpumemlab.tools.compile import CHIP
 from gpumemlab.verifier.compiler import excerpt
-from gpumemlab.verifier.concrete import Concrete
+from gpumemlab.verifier.refute.concrete import Concrete
 from gpumemlab.verifier.report import FunctionReport, Report
 from gpumemlab.verifier.reproducer.harness import ENTRY, Harness
 from gpumemlab.verifier.reproducer.rewrites import for_cpu, ptx_as_asm
-from gpumemlab.verifier.symbols import entries
-from gpumemlab.verifier.values import Unsupported
+from gpumemlab.verifier.semantics.symbol_table import entries
+from gpumemlab.verifier.semantics.values import Unsupported
 from gpumemlab.verifier.wording import function_text
 
 Command = tuple[str, ...]

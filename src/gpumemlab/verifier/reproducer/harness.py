@@ -11,11 +11,11 @@ from gpumemlab.ir.printer import print_op
 from gpumemlab.ir.text import quote
 from gpumemlab.ir.types import MemRefType, read_type
 from gpumemlab.models.types import PointerType
-from gpumemlab.verifier.concrete import Concrete
-from gpumemlab.verifier.inputs import buffer_start
-from gpumemlab.verifier.memory import Byte, byte_value, to_bytes
-from gpumemlab.verifier.terms import FALSE, TRUE, Term
-from gpumemlab.verifier.values import Scalar, Unsupported, Value, View, refines
+from gpumemlab.verifier.refute.concrete import Concrete
+from gpumemlab.verifier.refute.inputs import buffer_start
+from gpumemlab.verifier.semantics.memory import Byte, byte_value, to_bytes
+from gpumemlab.verifier.semantics.values import Descriptor, Scalar, Unsupported, Value, refines
+from gpumemlab.verifier.smt.terms import FALSE, TRUE, Term
 
 ENTRY = "reproduce"
 MOST_WATCHED = 32  # bytes of memory
@@ -130,7 +130,7 @@ class Harness:
 
     def _argument(self, value: Value, text: str) -> str:
         type_ = read_type(text)
-        if isinstance(value, View) and isinstance(type_, MemRefType):
+        if isinstance(value, Descriptor) and isinstance(type_, MemRefType):
             return self._memref(value, type_, text)
         if isinstance(value, Scalar) and text == "index":
             return self._value(f"arith.constant {value.bits.signed} : index")
@@ -145,7 +145,7 @@ class Harness:
         data = bytes(byte_value(byte).bits.value or 0 for byte in to_bytes(value, type_, self.target))
         return self._value(f"llvm.load {self._global(data + bytes(1))} : !llvm.ptr -> {text}")
 
-    def _memref(self, view: View, type_: MemRefType, text: str) -> str:
+    def _memref(self, view: Descriptor, type_: MemRefType, text: str) -> str:
         space, rank = type_.space.partition(" ")[0], len(view.sizes)
         pointer = f"!llvm.ptr<{space}>" if space.isdigit() else "!llvm.ptr"
         shape = f", array<{rank} x i64>" * 2 if rank else ""

@@ -8,9 +8,9 @@ from gpumemlab.ir import Block, Op
 from gpumemlab.ir.text import quote
 from gpumemlab.models.inline_ptx import LETTERS
 from gpumemlab.models.types import StructType, nested_spelling
-from gpumemlab.verifier.dialects.gpu import COORDINATES
-from gpumemlab.verifier.dialects.ptx import ptx_binding
-from gpumemlab.verifier.values import Unsupported
+from gpumemlab.verifier.semantics.dialects.gpu import COORDINATES
+from gpumemlab.verifier.semantics.dialects.ptx import ptx_binding
+from gpumemlab.verifier.semantics.values import Unsupported
 
 UNWRITTEN = 0x5A
 Typed = tuple[str, str]  # a value and its type

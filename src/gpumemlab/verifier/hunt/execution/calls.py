@@ -10,12 +10,12 @@ from gpumemlab.verifier.hunt.grammars.launch_text import LaunchText
 from gpumemlab.verifier.hunt.grammars.launches import LaunchProgram
 from gpumemlab.verifier.hunt.grammars.slot_text import SlotText
 from gpumemlab.verifier.hunt.grammars.slots import SlotProgram
-from gpumemlab.verifier.hunt.program import Program
+from gpumemlab.verifier.hunt.specimen import Specimen
 
 _BUFFER = 4096  # where a memref's base lies; results go to the start of memory
 
 
-def call(program: Program, name: str) -> str:
+def call(program: Specimen, name: str) -> str:
     """Instructions that call `@name` and leave all its results in `@memory`."""
     if isinstance(program, LaunchProgram):
         return f"call void @{name}({', '.join(_launch_arguments(program))})"

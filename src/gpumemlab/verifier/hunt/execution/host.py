@@ -11,7 +11,7 @@ from gpumemlab.ir.ops import Block, Op
 from gpumemlab.ir.printer import print_op
 from gpumemlab.verifier.hunt.execution.calls import call
 from gpumemlab.verifier.hunt.execution.toolchain import Toolchain, function_of
-from gpumemlab.verifier.hunt.program import Program
+from gpumemlab.verifier.hunt.specimen import Specimen
 
 # A byte that depends on what the allocas were filled with is undefined.
 _FILLS = (0x25, 0x5A)
@@ -25,7 +25,7 @@ _NO_LOWERING = "it cannot be lowered"
 
 NOT_LOWERED = "mlir-opt cannot lower the program, even without the pass"
 
-Pair = tuple[Program, Op, Op]  # a program, and its module before and after the pass
+Pair = tuple[Specimen, Op, Op]  # a program, and its module before and after the pass
 Changes = dict[str, str]  # the new value of each byte that changed, and the count of stray accesses
 
 
@@ -56,7 +56,7 @@ def _difference(text: str, before: list[Changes] | str, after: list[Changes] | s
     return None
 
 
-def _run(batch: Sequence[tuple[Program, Op]], toolchain: Toolchain) -> list[list[Changes] | str]:
+def _run(batch: Sequence[tuple[Specimen, Op]], toolchain: Toolchain) -> list[list[Changes] | str]:
     """Each program's runs, or why it has none. One that crashes does not take the rest with it."""
     try:
         output = tools.execute(toolchain.lli, ["-O0"], _executable(batch, toolchain)).checked()
@@ -68,7 +68,7 @@ def _run(batch: Sequence[tuple[Program, Op]], toolchain: Toolchain) -> list[list
     return [runs[start : start + len(_FILLS)] for start in range(0, len(runs), len(_FILLS))]
 
 
-def _executable(batch: Sequence[tuple[Program, Op]], toolchain: Toolchain) -> str:
+def _executable(batch: Sequence[tuple[Specimen, Op]], toolchain: Toolchain) -> str:
     functions = "".join(
         print_op(_serial(function_of(module, f"f{n}"))) for n, (_, module) in enumerate(batch)
     )

@@ -6,18 +6,18 @@ from hypothesis import HealthCheck, Phase, Verbosity, given, seed, settings
 
 from gpumemlab.verifier.hunt.grammars import inline_ptx, launches, slots
 from gpumemlab.verifier.hunt.grammars.draws import DICE, Dice
-from gpumemlab.verifier.hunt.program import Program
+from gpumemlab.verifier.hunt.specimen import Specimen
 
-GRAMMARS: dict[str, Callable[[Dice], Program]] = {
+GRAMMARS: dict[str, Callable[[Dice], Specimen]] = {
     "gpu-decompose-memrefs": launches.draw_program,
     "sroa": slots.draw_program,
     "convert-nvvm-to-llvm": inline_ptx.draw_program,
 }
 
 
-def generate(pass_name: str, count: int, key: str) -> list[Program]:
+def generate(pass_name: str, count: int, key: str) -> list[Specimen]:
     """Up to `count` different programs, all well defined. The same key gives the same programs."""
-    found: dict[str, Program] = {}
+    found: dict[str, Specimen] = {}
 
     @seed(key)
     @settings(
@@ -31,7 +31,7 @@ def generate(pass_name: str, count: int, key: str) -> list[Program]:
         verbosity=Verbosity.quiet,
     )
     @given(DICE.map(GRAMMARS[pass_name]).filter(lambda program: program.is_defined))
-    def collect(program: Program) -> None:
+    def collect(program: Specimen) -> None:
         found.setdefault(program.text, program)
 
     collect()

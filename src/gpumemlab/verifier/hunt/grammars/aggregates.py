@@ -10,7 +10,7 @@ from gpumemlab.models.layout import Layout, lay_out
 from gpumemlab.models.targets import TARGETS
 from gpumemlab.models.types import ArrayType, FloatType, IntType, PointerType, StructType, Type, VectorType
 from gpumemlab.verifier.hunt.grammars.draws import Dice
-from gpumemlab.verifier.hunt.program import earlier, without
+from gpumemlab.verifier.hunt.specimen import earlier, without
 
 TARGET = "nvptx64"
 MOST_BYTES = 256

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from gpumemlab.verifier.hunt.grammars import ptx_text
 from gpumemlab.verifier.hunt.grammars.draws import Dice
-from gpumemlab.verifier.hunt.program import Program, one_changed, one_dropped, plainer, rarest
+from gpumemlab.verifier.hunt.specimen import Specimen, one_changed, one_dropped, plainer, rarest
 
 TYPES = tuple(ptx_text.WIDTHS)
 ROLES = {"r": "read-only operand", "w": "result", "rw": "read-write operand"}
@@ -36,7 +36,7 @@ class Operand:
 
 
 @dataclass(frozen=True)
-class PtxProgram(Program):
+class PtxProgram(Specimen):
     operands: tuple[Operand, ...]
     predicate: str | None = None  # its origin
     extra: str = ""

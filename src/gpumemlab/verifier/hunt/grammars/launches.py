@@ -11,7 +11,7 @@ from typing import ClassVar
 from gpumemlab.verifier.hunt.grammars.draws import Dice
 from gpumemlab.verifier.hunt.grammars.launch_text import LaunchText
 from gpumemlab.verifier.hunt.grammars.views import FORMS, VIEW_KINDS, Axis, Number, Shape, Slice, View
-from gpumemlab.verifier.hunt.program import Program, one_changed, one_dropped, plainer, rarest, without
+from gpumemlab.verifier.hunt.specimen import Specimen, one_changed, one_dropped, plainer, rarest, without
 
 ELEMENTS = ("i32", "f32", "i8", "i64", "f64")
 SPACES = (0, 1, 3)
@@ -48,7 +48,7 @@ class Access:
 
 
 @dataclass(frozen=True)
-class LaunchProgram(Program):
+class LaunchProgram(Specimen):
     axes: tuple[Axis, ...]
     slack: Number | None  # None for the identity layout; otherwise the distance to the lowest element
     views: tuple[View, ...]

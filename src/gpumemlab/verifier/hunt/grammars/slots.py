@@ -20,7 +20,7 @@ from gpumemlab.verifier.hunt.grammars.aggregates import (
 )
 from gpumemlab.verifier.hunt.grammars.draws import Dice
 from gpumemlab.verifier.hunt.grammars.slot_text import SlotText
-from gpumemlab.verifier.hunt.program import Program, one_changed, one_dropped, plainer, rarest, without
+from gpumemlab.verifier.hunt.specimen import Specimen, one_changed, one_dropped, plainer, rarest, without
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ class Step:
 
 
 @dataclass(frozen=True)
-class SlotProgram(Program):
+class SlotProgram(Specimen):
     slots: tuple[Type, ...]
     steps: tuple[Step, ...]
     states_layout: bool = True  # whether the module tells MLIR the target's alignments

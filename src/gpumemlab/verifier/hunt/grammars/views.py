@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from gpumemlab.verifier.hunt.program import one_changed, plainer
+from gpumemlab.verifier.hunt.specimen import one_changed, plainer
 
 # A number is written in place, or comes from an `arith.constant`, or from an argument.
 FORMS = ("static", "constant", "argument")

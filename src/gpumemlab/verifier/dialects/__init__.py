@@ -1,5 +1,0 @@
-"""What each op means. Importing this package registers the meanings with the executor."""
-
-from gpumemlab.verifier.dialects import affine, control, floats, gpu, integers, llvm, memref, opaque, ptx
-
-__all__ = ["affine", "control", "floats", "gpu", "integers", "llvm", "memref", "opaque", "ptx"]

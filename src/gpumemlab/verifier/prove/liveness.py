@@ -1,0 +1,39 @@
+"""Which ops have no effect on anything. Passes delete such ops as they go."""
+
+import re
+
+from gpumemlab.ir import Op
+from gpumemlab.verifier.semantics.dialects.opaque import is_pure
+from gpumemlab.verifier.semantics.interpreter import TERMINATORS
+
+_ONLY_READS = re.compile(
+    r"""memref\.(load|alloca?) | affine\.(load|apply|min|max|for|if) | scf\.(for|if)
+    | gpu\.(launch|(thread|block)_id|(block|grid)_dim) | vector\.(load|transfer_read|maskedload|gather)
+    | llvm\.(load|alloca|intr\.(invariant|lifetime)\.(start|end))""",
+    re.VERBOSE,
+)
+
+
+def dead_ops(function: Op) -> frozenset[Op]:
+    """Leaving these out can only make a function more defined, so it is safe to do to BEFORE."""
+    dead: set[Op] = set()
+    used: set[str] = set()
+
+    def idle(op: Op) -> bool:
+        ordered = "volatile_" in op.attributes or op.attributes.get("ordering", "0")[0] != "0"
+        return not ordered and (op.name in TERMINATORS or is_pure(op) or bool(_ONLY_READS.fullmatch(op.name)))
+
+    def sweep(parent: Op) -> None:
+        for region in parent.regions:
+            # A block may be written before the one that defines its operands.
+            for block in region[1:]:
+                used.update(name for op in block.ops for inner in op.walk() for name in inner.operands)
+            for op in (op for block in reversed(region) for op in reversed(block.ops)):
+                if op.name not in TERMINATORS and used.isdisjoint(op.results) and all(map(idle, op.walk())):
+                    dead.add(op)
+                else:
+                    sweep(op)
+                    used.update(op.operands)
+
+    sweep(function)
+    return frozenset(dead)

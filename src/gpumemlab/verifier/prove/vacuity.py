@@ -1,0 +1,83 @@
+"""Shows that BEFORE is defined on some input, so that a proof is not empty."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from itertools import count
+
+from gpumemlab.verifier.prove.symbolic import Symbolic
+from gpumemlab.verifier.smt.solver import Clock, OutOfTime, solve
+from gpumemlab.verifier.smt.terms import (
+    FALSE,
+    TRUE,
+    ZERO,
+    Term,
+    const,
+    filled,
+    rewrite,
+    substitute,
+    subterms,
+    symbol,
+)
+
+ROUNDS = 16
+ROOMY_SIZE = 2**20
+
+
+def kindly(formula: Term, pins: Mapping[Term, Term], *, allocated: bool = True) -> Term:
+    """The formula in a world where calls return and bring no poison, and the caller allocated enough."""
+
+    def replace(term: Term) -> Term | None:
+        if term.op in ("symbol", "apply"):
+            if term.data.endswith(".poison"):
+                return FALSE if term.width == 1 else filled(FALSE)
+            if term.data == "allocation of":
+                return ZERO
+            if allocated and term.data.startswith("ok "):
+                return TRUE
+        return pins.get(term)
+
+    return rewrite([formula], replace)[0]
+
+
+def at_corner(world: Symbolic, formula: Term, *, last: bool) -> Term:
+    """The formula for the first, or the last, thread and iteration."""
+    values: dict[Term, Term] = {}
+    for counter in world.counters:
+        ends = {counter.symbol: counter.last} if last else {counter.symbol: counter.first, **counter.starts}
+        values.update(zip(ends, rewrite([*ends.values()], values.get), strict=True))
+    return substitute(formula, values)
+
+
+def at_corners(world: Symbolic, formula: Term) -> Term:
+    return at_corner(world, formula, last=False) & at_corner(world, formula, last=True)
+
+
+def is_ever_defined(world: Symbolic, clock: Clock) -> bool:
+    """Look for one input on which every thread and every iteration is defined."""
+    defined = world.definedness()
+    if any(counter.starts for counter in world.counters):
+        defined &= at_corner(world, defined, last=False)
+    numbers = count()
+    unknowns: dict[Term, Term] = {}
+
+    def as_symbol(term: Term) -> Term | None:
+        if term.op not in ("select", "apply"):
+            return None
+        return unknowns.setdefault(term, symbol(f"unknown{next(numbers)}", term.width))
+
+    counters = [counter.symbol for counter in world.counters]
+    (general,) = rewrite([kindly(defined, world.pins)], as_symbol)
+    inputs = [term for term in subterms([general]) if term.op == "symbol" and term not in counters]
+    for usual in (1, 0):
+        guess = {term: const(ROOMY_SIZE if ".size" in term.data else usual, term.width) for term in inputs}
+        if (rest := substitute(general, guess)) is not FALSE and solve(~rest, clock) is None:
+            return True
+    (needed,) = rewrite([kindly(at_corners(world, general), world.pins)], as_symbol)
+    for _ in range(ROUNDS):
+        if (chosen := solve(needed, clock, inputs)) is None:
+            return False
+        if (culprit := solve(~substitute(general, chosen), clock, counters)) is None:
+            return True
+        needed &= substitute(general, culprit)
+    raise OutOfTime

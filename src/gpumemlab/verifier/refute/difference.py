@@ -1,0 +1,317 @@
+"""Decides whether two concrete runs really differ, and says where it began."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import islice, product
+
+from gpumemlab.ir.types import MemRefType, read_type
+from gpumemlab.models.types import ArrayType, StructType
+from gpumemlab.verifier.refute.concrete import Buffer, Concrete, Touch, run_concretely
+from gpumemlab.verifier.refute.describe import MOST_SHOWN, Describer, Source, hex_bytes
+from gpumemlab.verifier.refute.inputs import as_memref
+from gpumemlab.verifier.refute.ptx_difference import wrong_binding
+from gpumemlab.verifier.refute.races import ThreadId
+from gpumemlab.verifier.refute.sampling import has_company
+from gpumemlab.verifier.report import Counterexample, Figure, Kind, WrongBytes, WrongElement
+from gpumemlab.verifier.semantics.memory import Byte, byte_value, from_bytes
+from gpumemlab.verifier.semantics.values import Descriptor, layout_of, refines
+from gpumemlab.verifier.semantics.world import Breach, Event
+from gpumemlab.verifier.smt.terms import FALSE, TRUE, Term, eq
+
+MOST_RETURNED_ELEMENTS = 4096
+
+
+def difference(before: Concrete, after: Concrete, source: Source) -> Counterexample | None:
+    """None unless AFTER is wrong whatever the calls and unknown ops may do."""
+    runs = _Runs(before, after, source)
+    found = runs.first_difference()
+    if found is None:
+        return None
+    conditions = (*runs.words.memory(), *runs.chosen_inputs(found))
+    return replace(
+        found, arguments=tuple(runs.words.arguments()), conditions=conditions, runs=(before, after)
+    )
+
+
+def _differs(expected: Byte, actual: Byte) -> bool:
+    return expected is not actual and refines(byte_value(expected), byte_value(actual)) is FALSE
+
+
+class _Runs:
+    def __init__(self, before: Concrete, after: Concrete, source: Source) -> None:
+        self.before, self.after, self.source = before, after, source
+        self.words = Describer(before, source)
+        self.target = before.program.target
+
+    def first_difference(self) -> Counterexample | None:
+        before, after = self.before, self.after
+        alike = len(before.events) == len(after.events)
+        for number, (expected, actual) in enumerate(zip(before.events, after.events, strict=False)):
+            agree = refines(tuple(expected.values), tuple(actual.values))
+            if (expected.signature, expected.guard, agree) == (actual.signature, actual.guard, TRUE):
+                continue
+            comparable = alike and expected.guard is actual.guard is TRUE and not after.schedule.backwards
+            if comparable and (found := self.wrong_ptx(number, expected, actual)):
+                return found
+            alike = False
+            break
+        if violation := after.violation:
+            # A call that only AFTER makes may never return.
+            kinds = [[event.signature for event in run.events[: violation.events]] for run in (before, after)]
+            if (after.schedule.backwards and violation.events) or kinds[0] != kinds[1]:
+                return None
+            if found := self.wrong_address(violation.why):
+                return found
+            kind: Kind = "type" if violation.breach is Breach.TYPE else "undefined"
+            line = violation.op.line
+            where = "" if self.source.shared or not line else f" at line {line} of AFTER"
+            return Counterexample(
+                kind,
+                f"AFTER {violation.why}{where}",
+                "defined behaviour",
+                "undefined behaviour",
+                line if self.source.shared else None,
+                violation.place,
+            )
+        if not alike or after.undecided or not self.complete():
+            return None
+        found = self.wrong_result() or self.wrong_memory()
+        return found and (self.wrong_address(found.summary.removeprefix("AFTER ")) or found)
+
+    def complete(self) -> bool:
+        """Whether the runs hold every thread. A thread's work may move to another, so one proves nothing."""
+        alone = not has_company(self.before) or self.before.asm_calls > 0
+        return alone and not self.before.sampled and not self.after.sampled
+
+    def wrong_ptx(self, number: int, expected: Event, actual: Event) -> Counterexample | None:
+        if expected.op.name == "nvvm.inline_ptx" and actual.signature[0] == expected.signature[0]:
+            return wrong_binding(expected, actual, self.words)
+        if expected.signature != actual.signature or not self.before.asm_calls:
+            return None
+        # A wrong operand of an unknown op proves nothing, unless it should have come from the PTX.
+        flipped = {
+            name: value ^ 1 for name, value in self.before.read_inputs.items() if name.startswith("ptx")
+        }
+        given = replace(self.before.given, numbers={**self.before.given.numbers, **flipped})
+        other = run_concretely(self.before.program, given, self.before.clock, self.before.schedule).events
+        if (
+            not any(event.op.name == "nvvm.inline_ptx" for event in self.before.events[:number])
+            or len(other) <= number
+        ):
+            return None
+        for position, (should, does) in enumerate(zip(expected.values, actual.values, strict=True)):
+            if refines(should, does) is FALSE and other[number].values[position : position + 1] != [should]:
+                summary = f"{expected.signature[0]} does not get the value that the PTX wrote"
+                shown = self.words.value(should, None), self.words.value(does, None)
+                return Counterexample("use", summary, *shown, expected.op.line, expected.detail[1])
+        return None
+
+    def chosen_inputs(self, found: Counterexample) -> Iterator[str]:
+        numbers = self.before.read_inputs
+        yield from (f"{name} is {value}" for name, value in numbers.items() if name.startswith("gpu."))
+        if found.kind not in ("result", "memory", "use", "address", "undefined"):
+            return
+        calls = (event for event in self.before.events if event.signature[0] == "inline PTX")
+        for call, event in enumerate(islice(calls, 4), 1):
+            binding = event.detail[0]
+            for position in sorted({each for each in binding.wiring if each is not None}):
+                type_ = binding.slots[binding.uses[position]].type
+                written = self.words.value(binding.written(self.before, call, position), type_)
+                where = f" at line {event.op.line}" if event.op.line else ""
+                yield f"the PTX{where} leaves {written} in {binding.spellings[position]}"
+
+    def wrong_result(self) -> Counterexample | None:
+        returned = self.before.last_op
+        if len(self.before.results or ()) != len(returned.operands) or len(self.after.results or ()) != len(
+            returned.operands
+        ):
+            return None
+        for expected, actual, text in zip(
+            self.before.results or (), self.after.results or (), returned.operand_types, strict=True
+        ):
+            type_ = read_type(text)
+            if (
+                isinstance(expected, Descriptor)
+                and isinstance(actual, Descriptor)
+                and isinstance(type_, MemRefType)
+            ):
+                if found := self.wrong_view(expected, actual, type_):
+                    return found
+            elif refines(expected, actual) is FALSE:
+                shown = self.words.value(expected, type_), self.words.value(actual, type_)
+                read, offsets = self.first_wrong_read() or (None, ())
+                line, figure = (read.op.line, self.figure(read, offsets)) if read else (returned.line, None)
+                return Counterexample("result", "AFTER returns another value", *shown, line, None, figure)
+        return None
+
+    def wrong_view(
+        self, expected: Descriptor, actual: Descriptor, type_: MemRefType
+    ) -> Counterexample | None:
+        layout, line = layout_of(type_.element, self.target), self.before.last_op.line
+        views = [as_memref(view, layout.size) for view in (expected, actual)]
+        if not views[0] or not views[1] or expected.poison is not FALSE:
+            return None
+        shown = self.words.value(expected, type_), self.words.value(actual, type_)
+        if views[0].sizes != views[1].sizes:
+            return Counterexample("result", "AFTER returns a memref of another shape", *shown, line)
+        for index in islice(
+            product(*(range(min(size, MOST_RETURNED_ELEMENTS)) for size in views[0].sizes)),
+            MOST_RETURNED_ELEMENTS,
+        ):
+            first = expected.base + views[0].index(*index) * layout.size
+            second = actual.base + views[1].index(*index) * layout.size
+            if eq(first, second) is FALSE:
+                figure = WrongElement(views[0], index, views[0].index(*index), views[1].index(*index))
+                return Counterexample(
+                    "result", "AFTER returns a view of other elements", *shown, line, None, figure
+                )
+            contents = [
+                self.contents(run, at, layout.store_size)
+                for run, at in ((self.before, first), (self.after, second))
+            ]
+            if any(map(_differs, *contents)):
+                values = (
+                    self.words.value(from_bytes(data, type_.element, self.target), type_.element)
+                    for data in contents
+                )
+                should, does = (f"{value} at {list(index)}" for value in values)
+                return Counterexample(
+                    "result", "AFTER returns a memref with other contents", should, does, line
+                )
+        return None
+
+    @staticmethod
+    def contents(run: Concrete, address: Term, count: int) -> list[Byte]:
+        buffer, offset = run.locate(address)
+        return [run.byte(buffer, at) for at in range(offset, offset + count)] if buffer else []
+
+    def wrong_memory(self) -> Counterexample | None:
+        before, after = self.before, self.after
+        copies = "llvm.byval" in before.program.function.attributes.get("arg_attrs", "")
+        for start in sorted({*before.outer, *after.outer}) if not copies else ():
+            expected, actual = (
+                run.locate((before.outer.get(start) or after.outer[start]).base)[0] for run in (before, after)
+            )
+            assert expected and actual
+            offsets = sorted({*expected.cells, *actual.cells})
+            wrong = [at for at in offsets if _differs(before.byte(expected, at), after.byte(actual, at))]
+            if wrong:
+                return self.describe_memory(expected, actual, wrong)
+        return None
+
+    def describe_memory(self, expected: Buffer, actual: Buffer, wrong: list[int]) -> Counterexample:
+        def last_write(run: Concrete, buffer: Buffer) -> Touch | None:
+            writes = (each for each in reversed(run.touches) if each.writes and each.buffer is buffer)
+            return next((each for each in writes if 0 <= wrong[0] - each.offset < each.access.count), None)
+
+        ours = last_write(self.before, expected)
+        write = ours or last_write(self.after, actual)
+        span = (
+            range(write.offset, write.offset + write.access.count) if write else range(wrong[0], wrong[0] + 1)
+        )
+        inside = [at - span.start for at in wrong if at in span]
+        if wrong[0] >= span.start + MOST_SHOWN:  # show a long copy from where it goes wrong
+            span = range(wrong[0], span.stop)
+        data = [
+            [run.byte(buffer, at) for at in span]
+            for run, buffer in ((self.before, expected), (self.after, actual))
+        ]
+        name, element = self.words.buffer(expected), self.before.given.element_type(expected.base.value or 0)
+        if element and len(span) == (layout := layout_of(element, self.target)).store_size:
+            where = f"element {span.start // layout.size} of {name}"
+            should, does = (
+                f"{self.words.value(from_bytes(each, element, self.target), element)} in {where}"
+                for each in data
+            )
+        else:
+            should, does = (
+                f"{hex_bytes(each)} in bytes {span.start} to {span.stop - 1} of {name}" for each in data
+            )
+        line = write.op.line if write and (ours or self.source.shared) else None
+        copied = (each for each in self.before.touches if ours and each.op is ours.op and not each.writes)
+        read, offsets = self.first_wrong_read() or (next(copied, ours), inside)
+        summary = f"AFTER leaves other {'values' if element else 'bytes'} in {name}"
+        return Counterexample(
+            "memory",
+            summary,
+            should,
+            does,
+            line,
+            write.place if write else None,
+            self.figure(read, offsets) if read else None,
+        )
+
+    def first_wrong_read(self) -> tuple[Touch, list[int]] | None:
+        """A load that the pass kept, and that now sees other bytes."""
+        reads: dict[object, list[Touch]] = defaultdict(list)
+        for touch in reversed(self.after.touches if self.source.shared else ()):
+            if not touch.writes and touch.op.name.endswith("load"):
+                reads[touch.op.line, touch.place].append(touch)
+        for touch in self.before.touches:
+            if not touch.writes and touch.op.line and (others := reads[touch.op.line, touch.place]):
+                pairs = enumerate(zip(touch.data, others.pop().data, strict=False))
+                if offsets := [at for at, pair in pairs if _differs(*pair)]:
+                    return touch, offsets
+        return None
+
+    def figure(self, touch: Touch, offsets: Sequence[int]) -> Figure | None:
+        request = touch.buffer.request
+        if request and isinstance(request.type, StructType | ArrayType):
+            return WrongBytes(
+                layout_of(request.type, self.target), tuple(touch.offset + at for at in offsets)
+            )
+        return _element_figure(touch, None)
+
+    def wrong_address(self, consequence: str) -> Counterexample | None:
+        """The first access that a thread makes, as in BEFORE, but to another place."""
+        ours, theirs = _visible(self.before), _visible(self.after)
+        for place, touches in ours.items():
+            others = theirs.get(place, [])
+            if sorted(map(_spot, touches)) == sorted(map(_spot, others)):
+                continue
+            for expected, actual in zip(touches, others, strict=False):
+                if (expected.writes, expected.access.count) != (actual.writes, actual.access.count):
+                    break
+                if _spot(expected) != _spot(actual):
+                    verb = "writes to" if expected.writes else "reads from"
+                    same = _spot(expected)[0] == _spot(actual)[0]
+                    summary = f"AFTER {verb} the wrong address"
+                    summary += f": it {consequence}" if consequence.startswith("makes") else ""
+                    figure = _element_figure(expected, actual if same else None)
+                    shown = self.spot(expected), self.spot(actual)
+                    return Counterexample("address", summary, *shown, expected.op.line, place, figure)
+        return None
+
+    def spot(self, touch: Touch) -> str:
+        name = self.words.buffer(touch.buffer)
+        if touch.access.view is None:
+            return f"byte {touch.offset} of {name}"
+        return f"element {_element(touch)} (byte {touch.offset}) of {name}"
+
+
+def _visible(run: Concrete) -> dict[ThreadId | None, list[Touch]]:
+    touches = defaultdict(list)
+    for touch in run.touches:
+        if touch.buffer.request is None or touch.buffer.request.shared:
+            touches[touch.place].append(touch)
+    return touches
+
+
+def _spot(touch: Touch) -> tuple[int, int]:
+    return touch.buffer.base.value or 0, touch.offset
+
+
+def _element(touch: Touch) -> int:
+    view = touch.access.view and as_memref(touch.access.view, 1)
+    return int(view.index(*(index.signed for index in touch.access.indices))) if view else 0
+
+
+def _element_figure(expected: Touch, actual: Touch | None) -> WrongElement | None:
+    view = expected.access.view and as_memref(expected.access.view, expected.access.count)
+    if not view:
+        return None
+    index = tuple(index.signed or 0 for index in expected.access.indices)
+    return WrongElement(view, index, _element(expected), _element(actual) if actual else None)

@@ -1,0 +1,264 @@
+"""Constants and integer arithmetic, which the arith, index and LLVM dialects spell in three ways."""
+
+from collections.abc import Callable
+from typing import Any
+
+from gpumemlab.ir import Op
+from gpumemlab.ir.text import inside, split
+from gpumemlab.ir.types import read_type
+from gpumemlab.models.types import FloatType, IntType, VectorType
+from gpumemlab.verifier.refute.inputs import float_bits
+from gpumemlab.verifier.semantics.interpreter import Opaque, Thread, meaning
+from gpumemlab.verifier.semantics.values import (
+    Descriptor,
+    Scalar,
+    Value,
+    build_all,
+    choose,
+    map_scalars,
+    scalar,
+    undefined,
+)
+from gpumemlab.verifier.smt.terms import (
+    FALSE,
+    TRUE,
+    Term,
+    binary,
+    bitwise,
+    const,
+    eq,
+    extract,
+    ite,
+    less,
+    overflows,
+    resize,
+)
+
+PREDICATES = ("eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge")
+_SPELLINGS = {
+    "add": "arith.addi index.add llvm.add",
+    "sub": "arith.subi index.sub llvm.sub",
+    "mul": "arith.muli index.mul llvm.mul",
+    "and": "arith.andi index.and llvm.and",
+    "or": "arith.ori index.or llvm.or",
+    "xor": "arith.xori index.xor llvm.xor",
+    "shl": "arith.shli index.shl llvm.shl",
+    "lshr": "arith.shrui index.shru llvm.lshr",
+    "ashr": "arith.shrsi index.shrs llvm.ashr",
+    "sdiv": "arith.divsi index.divs llvm.sdiv",
+    "udiv": "arith.divui index.divu llvm.udiv",
+    "srem": "arith.remsi index.rems llvm.srem",
+    "urem": "arith.remui index.remu llvm.urem",
+    "sfloor": "arith.floordivsi index.floordivs",
+    "sceil": "arith.ceildivsi index.ceildivs",
+    "uceil": "arith.ceildivui index.ceildivu",
+    "smax": "arith.maxsi index.maxs llvm.intr.smax",
+    "smin": "arith.minsi index.mins llvm.intr.smin",
+    "umax": "arith.maxui index.maxu llvm.intr.umax",
+    "umin": "arith.minui index.minu llvm.intr.umin",
+}
+OPERATIONS = {name: operation for operation, names in _SPELLINGS.items() for name in names.split()}
+TRAPPING = frozenset({"sdiv", "udiv", "srem", "urem", "sfloor", "sceil", "uceil"})
+_SIGN_EXTENDING = "arith.extsi arith.index_cast index.casts llvm.sext"
+_ZERO_EXTENDING = "arith.extui arith.index_castui index.castu llvm.zext llvm.ptrtoint llvm.inttoptr"
+
+
+def lanewise(function: Callable[..., Value], *operands: Any) -> list[Value]:
+    if isinstance(operands[0], tuple):
+        return [tuple(function(*lanes) for lanes in zip(*operands, strict=True))]
+    return [function(*operands)]
+
+
+def flags_of(op: Op) -> set[str]:
+    """The promises that an op makes, whose breach gives poison."""
+    written = op.attributes.get("overflowFlags", "0")
+    if written[0].isdigit():
+        flags = {flag for flag, bit in (("nsw", 1), ("nuw", 2)) if int(written.split()[0]) & bit}
+    else:
+        flags = set(split(inside(written))) - {"none"}
+    return flags | op.attributes.keys() & {"isExact", "isDisjoint", "nonNeg"}
+
+
+@meaning("arith.constant index.constant index.bool.constant llvm.mlir.constant", "value")
+def constant(thread: Thread, op: Op) -> list[Value]:
+    type_, text = read_type(op.result_types[0]), split(op.attributes["value"], " ")[0]
+    if not isinstance(type_, VectorType):
+        return [_number(text, type_)]
+    if not text.startswith("dense<") or type_.count > 4096:
+        raise Opaque
+    lanes = split(inside(text).strip("[]"))
+    return [tuple(_number(lane, type_.element) for lane in lanes) * (type_.count // len(lanes))]
+
+
+def _number(text: str, type_: object) -> Scalar:
+    bits: int | None = None
+    try:
+        if isinstance(type_, IntType) or text.startswith("0x"):
+            bits = int(text == "true") if text in ("true", "false") else int(text, 0)
+        elif isinstance(type_, FloatType):
+            bits = float_bits(float(text), type_.name)
+    except ValueError:
+        raise Opaque from None
+    if bits is None or not isinstance(type_, IntType | FloatType):
+        raise Opaque
+    return scalar(const(bits, type_.bits))
+
+
+@meaning("llvm.mlir.zero llvm.mlir.undef llvm.mlir.poison ub.poison", "value")
+def special_constant(thread: Thread, op: Op) -> list[Value]:
+    def leaf(_name: str, width: int) -> Scalar:
+        if op.name.endswith("undef"):
+            return undefined(width)
+        return scalar(const(0, width), const(op.name.endswith("poison"), 1))
+
+    if op.attributes.get("value", "#ub.poison") != "#ub.poison":
+        raise Opaque
+    return build_all(op.result_types, thread.target, leaf, "")
+
+
+@meaning("index.sizeof")
+def index_width(thread: Thread, op: Op) -> list[Value]:
+    return [scalar(const(64))]
+
+
+@meaning(" ".join(OPERATIONS), "overflowFlags isExact isDisjoint")
+def arithmetic(thread: Thread, op: Op, left: Value, right: Value) -> list[Value]:
+    flags = flags_of(op)
+    return lanewise(lambda a, b: compute(thread, OPERATIONS[op.name], a, b, flags), left, right)
+
+
+def compute(thread: Thread, operation: str, left: Scalar, right: Scalar, flags: set[str]) -> Scalar:
+    if not flags and (carried := _carry_undefined_bits(operation, left, right)):
+        return carried
+    if operation in TRAPPING:
+        thread.defined(right, "divisor")
+    left, right = thread.settle(left), thread.settle(right)
+    a, b, poison = left.bits, right.bits, left.poison | right.poison
+    if operation in ("add", "sub", "mul"):
+        bits = a + b if operation == "add" else a - b if operation == "sub" else a * b
+        for flag in sorted(flags):
+            poison |= overflows(operation, flag == "nsw", a, b)
+    elif operation in ("and", "or", "xor"):
+        bits = bitwise(operation, a, b)
+        poison |= ~eq(a & b, 0) if flags else FALSE
+    elif operation in ("shl", "lshr", "ashr"):
+        bits = binary(operation, a, b)
+        poison |= ~less(b, a.width, signed=False) if a.width > 1 else b
+        for flag in sorted(flags):
+            poison |= ~eq(binary({"nsw": "ashr", "nuw": "lshr", "isExact": "shl"}[flag], bits, b), a)
+    elif operation in TRAPPING:
+        bits = _divide(thread, operation, left, b)
+        poison |= ~eq(binary(f"{operation[0]}rem", a, b), 0) if flags else FALSE
+    else:
+        bits = extreme(operation, a, b)
+    return scalar(bits, poison)
+
+
+def extreme(operation: str, a: Term, b: Term) -> Term:
+    """One of smax, smin, umax and umin."""
+    a, b = sorted((a, b), key=lambda term: term.serial)
+    smaller = less(a, b, operation[0] == "s")
+    return ite(smaller, b, a) if operation.endswith("max") else ite(smaller, a, b)
+
+
+def _carry_undefined_bits(operation: str, left: Scalar, right: Scalar) -> Scalar | None:
+    """Masks and shifts keep defined bits apart from undefined ones, which is how fields are merged."""
+    if left.undefined.value == right.undefined.value == 0:
+        return None
+    a, b, x, y, poison = left.bits, right.bits, left.undefined, right.undefined, left.poison | right.poison
+    match operation:
+        case "and":
+            return Scalar(a & b, x & (b | y) | y & (a | x), poison)
+        case "or":
+            return Scalar(a | b, (x | y) & ~(a | b), poison)
+        case "xor":
+            return Scalar((a ^ b) & ~(x | y), x | y, poison)
+        case "shl" | "lshr" if y.value == 0 and b.value is not None and b.value < a.width:
+            return Scalar(binary(operation, a, b), binary(operation, x, b), poison)
+    return None
+
+
+def _divide(thread: Thread, operation: str, left: Scalar, b: Term) -> Term:
+    a, sign = left.bits, operation[0]
+    thread.require(~eq(b, 0), "divides by zero")
+    if sign == "s":
+        lowest = eq(a, 1 << (a.width - 1)) | left.poison
+        thread.require(~(eq(b, -1) & lowest), "overflows in a signed division")
+    if operation[1:] in ("div", "rem"):
+        return binary(operation, a, b)
+    quotient, inexact = binary(f"{sign}div", a, b), ~eq(binary(f"{sign}rem", a, b), 0)
+    negative = less(a, 0) ^ less(b, 0) if sign == "s" else FALSE
+    if operation == "sfloor":
+        return ite(inexact & negative, quotient - 1, quotient)
+    return ite(inexact & ~negative, quotient + 1, quotient)
+
+
+@meaning("arith.cmpi index.cmp llvm.icmp", "predicate pred")
+def compare(thread: Thread, op: Op, left: Value, right: Value) -> list[Value]:
+    name = (
+        op.attributes["pred"].split()[-1][:-1]
+        if "pred" in op.attributes
+        else PREDICATES[op.integer("predicate")]
+    )
+
+    def lane(x: Scalar, y: Scalar) -> Scalar:
+        a, b = thread.settle(x).bits, thread.settle(y).bits
+        if name in ("eq", "ne"):
+            holds = eq(a, b)
+        else:
+            holds = less(a, b, name[0] == "s") if name[1:] in ("lt", "ge") else less(b, a, name[0] == "s")
+        return scalar(~holds if name[-1] == "e" else holds, x.poison | y.poison)
+
+    return lanewise(lane, left, right)
+
+
+@meaning("arith.select llvm.select", any_type=True)
+def select(thread: Thread, op: Op, condition: Value, then: Value, otherwise: Value) -> list[Value]:
+    if not read_type(op.operand_types[0]) or not op.attributes.get("fastmathFlags", "<none>").endswith(
+        "<none>"
+    ):
+        raise Opaque
+
+    def lane(test: Scalar, a: Value, b: Value) -> Value:
+        chosen = choose(thread.settle(test).bits, a, b)
+        if isinstance(chosen, Descriptor) and test.poison is not FALSE:
+            fields = chosen.base, chosen.offset, chosen.sizes, chosen.strides
+            return Descriptor(*fields, chosen.poison | test.poison, chosen.backed)
+        return map_scalars(chosen, lambda leaf: Scalar(leaf.bits, leaf.undefined, leaf.poison | test.poison))
+
+    return lanewise(lane, condition, then, otherwise)
+
+
+@meaning(f"{_SIGN_EXTENDING} {_ZERO_EXTENDING} arith.trunci llvm.trunc", "overflowFlags nonNeg")
+def convert(thread: Thread, op: Op, operand: Value) -> list[Value]:
+    type_, flags, signed = read_type(op.result_types[0]), flags_of(op), op.name in _SIGN_EXTENDING.split()
+    if isinstance(operand, Descriptor):
+        raise Opaque
+    element: Any = type_.element if isinstance(type_, VectorType) else type_
+    width = thread.target.bits(element)
+
+    def lane(value: Scalar) -> Scalar:
+        if flags or (signed and width > value.bits.width):
+            value = thread.settle(value)
+        bits, poison = resize(value.bits, width, signed), value.poison
+        for flag in sorted(flags):
+            if flag == "nonNeg":
+                poison |= extract(value.bits, value.bits.width - 1, 1)
+            else:
+                poison |= ~eq(resize(bits, value.bits.width, flag == "nsw"), value.bits)
+        return Scalar(bits, resize(value.undefined, width), poison)
+
+    return lanewise(lane, operand)
+
+
+@meaning("llvm.freeze")
+def freeze(thread: Thread, op: Op, operand: Value) -> list[Value]:
+    def leaf(value: Scalar) -> Scalar:
+        if value.poison is FALSE:
+            return thread.settle(value)
+        arbitrary = thread.world.anything(value.bits.width)
+        return scalar(
+            arbitrary if value.poison is TRUE else ite(value.poison, arbitrary, thread.settle(value).bits)
+        )
+
+    return [map_scalars(operand, leaf)]

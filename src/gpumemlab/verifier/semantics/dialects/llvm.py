@@ -1,0 +1,242 @@
+"""Memory and aggregates in the LLVM dialect, laid out as the real target does it."""
+
+from typing import Any
+
+from gpumemlab.ir import Op
+from gpumemlab.ir.types import MemRefType, read_type
+from gpumemlab.models.types import ArrayType, PointerType, StructType, Type, VectorType
+from gpumemlab.verifier.semantics.alignment import stated_alignment
+from gpumemlab.verifier.semantics.interpreter import Opaque, Thread, meaning
+from gpumemlab.verifier.semantics.memory import bit_range, from_bytes, joined, to_bytes
+from gpumemlab.verifier.semantics.values import Descriptor, Scalar, Value, choose, layout_of, leaves, scalar
+from gpumemlab.verifier.semantics.world import Access, Request
+from gpumemlab.verifier.smt.terms import TRUE, Term, any_of, apply, const, eq, less, resize
+
+DYNAMIC_INDEX = -(2**31)
+MAX_COPY = 2**16  # bytes; a longer copy is an uninterpreted effect
+_IN_BOUNDS = 1
+
+
+def _type(text: str) -> Type:
+    type_ = read_type(text)
+    if type_ is None or isinstance(type_, MemRefType):
+        raise Opaque
+    return type_
+
+
+@meaning("llvm.alloca", "elem_type alignment")
+def alloca(thread: Thread, op: Op, count: Scalar) -> list[Value]:
+    element, pointer = _type(op.attributes["elem_type"]), _type(op.result_types[0])
+    assert isinstance(pointer, PointerType)
+    layout = layout_of(element, thread.target)
+    size = resize(thread.defined(count, "size"), 64) * layout.size
+    kind = op.name, op.integer("alignment") or layout.alignment, pointer
+    shared, width = pointer.address_space == 3, thread.target.bits(pointer)
+    return [scalar(thread.world.allocate(thread, Request(op.results[0], size, width, shared, kind, element)))]
+
+
+@meaning("llvm.getelementptr", "elem_type rawConstantIndices inbounds noWrapFlags")
+def element_pointer(thread: Thread, op: Op, base: Value, *operands: Any) -> list[Value]:
+    if not isinstance(base, Scalar) or not all(isinstance(index, Scalar) for index in operands):
+        raise Opaque
+    start, dynamic, result = thread.settle(base).bits, iter(operands), _type(op.result_types[0])
+    if not isinstance(result, PointerType) or thread.target.bits(result) != start.width:
+        raise Opaque
+    type_: Type = ArrayType(0, _type(op.attributes["elem_type"]))
+    offset = const(0, start.width)
+    for number in op.integers("rawConstantIndices"):
+        index = thread.settle(next(dynamic)).bits if number == DYNAMIC_INDEX else const(number)
+        if isinstance(type_, StructType) and index.value is not None:
+            offset += layout_of(type_, thread.target).offsets[index.value]
+            type_ = type_.fields[index.value]
+        elif isinstance(type_, ArrayType | VectorType):
+            type_ = type_.element
+            offset += resize(index, start.width, signed=True) * layout_of(type_, thread.target).size
+        else:
+            raise Opaque
+    poison = base.poison | any_of(index.poison for index in operands)
+    flags = op.integer("noWrapFlags", 3 * ("inbounds" in op.attributes))
+    if offset.value != 0:
+        if flags & _IN_BOUNDS:
+            poison |= ~thread.world.same_allocation(start, start + offset)
+        if flags & 4 or flags == 2:  # no wrapping: certain for a step forwards from a real address
+            doubtful = less(offset, 0) if start.locals or start.value is not None else TRUE
+            known = [] if start.locals else [start]
+            poison |= doubtful & apply(f"wraps {flags}.poison", [*known, offset], 1)
+    return [scalar(start + offset, poison)]
+
+
+def _access(thread: Thread, op: Op, position: int, pointer: Scalar, count: int) -> Access:
+    name, text = op.operands[position], op.operand_types[position]
+    # Translation gives a GEP its base's address space, whatever its result type says.
+    while (source := thread.world.program.definitions.get(name)) and source.name == "llvm.getelementptr":
+        name, text = source.operands[0], source.operand_types[0]
+    type_ = _type(text)
+    assert isinstance(type_, PointerType)
+    ordering = "volatile" if "volatile_" in op.attributes or op.integer("isVolatile") else ""
+    if op.integer("ordering"):
+        ordering += f" atomic {op.integer('ordering')} {op.string('syncscope')}"
+    address = resize(thread.defined(pointer, "pointer"), 64)
+    return Access(address, count, str(type_.address_space or ""), ordering)
+
+
+def _typed_access(thread: Thread, op: Op, position: int, pointer: Scalar, type_: Type) -> Access:
+    layout = layout_of(type_, thread.target)
+    if not 0 < layout.store_size <= MAX_COPY:
+        raise Opaque
+    access = _access(thread, op, position, pointer, layout.store_size)
+    stated = op.integer("alignment")
+    thread.world.claim_alignment(thread, access.address, stated or layout.alignment, stated=bool(stated))
+    return access
+
+
+def _byte_access(thread: Thread, op: Op, position: int, pointer: Scalar, count: int) -> Access:
+    access = _access(thread, op, position, pointer, count)
+    thread.world.claim_alignment(thread, access.address, stated_alignment(op, position), stated=True)
+    return access
+
+
+_ACCESS_ATTRIBUTES = "alignment ordering syncscope volatile_"
+
+
+@meaning("llvm.load", _ACCESS_ATTRIBUTES)
+def load(thread: Thread, op: Op, pointer: Scalar) -> list[Value]:
+    type_ = _type(op.result_types[0])
+    return [
+        from_bytes(
+            thread.world.load(thread, _typed_access(thread, op, 0, pointer, type_)), type_, thread.target
+        )
+    ]
+
+
+@meaning("llvm.store", _ACCESS_ATTRIBUTES)
+def store(thread: Thread, op: Op, value: Value, pointer: Scalar) -> list[Value]:
+    type_ = _type(op.operand_types[0])
+    thread.world.store(
+        thread, _typed_access(thread, op, 1, pointer, type_), to_bytes(value, type_, thread.target)
+    )
+    return []
+
+
+def _length(thread: Thread, op: Op, operands: tuple[Scalar, ...]) -> int:
+    length = thread.defined(operands[0], "length").value if operands else op.integer("len")
+    if length is None or length > MAX_COPY:
+        raise Opaque
+    return length
+
+
+@meaning("llvm.intr.memcpy llvm.intr.memcpy.inline llvm.intr.memmove", "isVolatile len")
+def copy(thread: Thread, op: Op, target: Scalar, source: Scalar, *length: Scalar) -> list[Value]:
+    if count := _length(thread, op, length):
+        to, from_ = _byte_access(thread, op, 0, target, count), _byte_access(thread, op, 1, source, count)
+        if "memcpy" in op.name and to.space == from_.space:
+            thread.require(_apart(to.address, from_.address, count), "copies between overlapping ranges")
+        thread.world.store(thread, to, thread.world.load(thread, from_))
+    return []
+
+
+def _apart(a: Term, b: Term, count: int) -> Term:
+    """Whether two ranges are disjoint or the same, as memcpy needs."""
+    if a.locals != b.locals:
+        return TRUE
+    return eq(a, b) | ~less(a - b, count, signed=False) & ~less(b - a, count, signed=False)
+
+
+@meaning("llvm.intr.memset llvm.intr.memset.inline", "isVolatile len")
+def fill(thread: Thread, op: Op, target: Scalar, value: Scalar, *length: Scalar) -> list[Value]:
+    if count := _length(thread, op, length):
+        thread.world.store(thread, _byte_access(thread, op, 0, target, count), [(value, 0)] * count)
+    return []
+
+
+@meaning("llvm.intr.lifetime.start llvm.intr.lifetime.end", "size")
+def lifetime(thread: Thread, op: Op, pointer: Scalar) -> list[Value]:
+    if not thread.world.set_lifetime(thread, pointer.bits, op.name.endswith("start")):
+        raise Opaque
+    return []
+
+
+@meaning(
+    "llvm.intr.dbg.declare llvm.intr.dbg.value llvm.intr.dbg.label",
+    "varInfo locationExpr label",
+    any_type=True,
+)
+def debug_information(thread: Thread, op: Op, *operands: Value) -> list[Value]:
+    return []
+
+
+@meaning("llvm.intr.assume", "op_bundle_sizes op_bundle_tags")
+def assume(thread: Thread, op: Op, condition: Scalar, *bundles: Value) -> list[Value]:
+    if bundles:
+        raise Opaque
+    thread.require(thread.defined(condition, "assumption"), "breaks an llvm.intr.assume")
+    return []
+
+
+@meaning("llvm.extractvalue", "position")
+def extract_value(thread: Thread, op: Op, aggregate: Any) -> list[Value]:
+    for index in op.integers("position"):
+        aggregate = aggregate[index]
+    return [aggregate]
+
+
+@meaning("llvm.insertvalue", "position")
+def insert_value(thread: Thread, op: Op, aggregate: Value, value: Value) -> list[Value]:
+    def inserted(into: Any, position: tuple[int, ...]) -> Value:
+        if not position:
+            return value
+        index = position[0]
+        return (*into[:index], inserted(into[index], position[1:]), *into[index + 1 :])
+
+    return [inserted(aggregate, op.integers("position"))]
+
+
+@meaning("llvm.extractelement")
+def extract_element(thread: Thread, op: Op, lanes: tuple[Scalar, ...], position: Scalar) -> list[Value]:
+    index = resize(thread.settle(position).bits, 64)
+    chosen: Value = scalar(const(0, lanes[0].bits.width), TRUE)
+    for number, lane in enumerate(lanes):
+        chosen = choose(eq(index, number) & ~position.poison, lane, chosen)
+    return [chosen]
+
+
+@meaning("llvm.insertelement")
+def insert_element(
+    thread: Thread, op: Op, lanes: tuple[Scalar, ...], value: Scalar, position: Scalar
+) -> list[Value]:
+    index = resize(thread.settle(position).bits, 64)
+    spoiled, poison = (
+        position.poison | ~less(index, len(lanes), signed=False),
+        scalar(value.bits.like(0), TRUE),
+    )
+    return [
+        tuple(choose(spoiled, poison, choose(eq(index, at), value, lane)) for at, lane in enumerate(lanes))
+    ]
+
+
+@meaning("llvm.bitcast arith.bitcast")
+def bitcast(thread: Thread, op: Op, value: Value) -> list[Value]:
+    if isinstance(value, Descriptor):
+        raise Opaque
+    type_, order = _type(op.result_types[0]), -1 if thread.target.big_endian else 1
+    parts = list(leaves(value))[::order]
+    if not isinstance(type_, VectorType):
+        return [joined(parts)]
+    # Poison spreads to the lanes that overlap it, and no further.
+    old, new = parts[0].bits.width, thread.target.bits(type_.element)
+    lanes = (
+        bit_range(joined(parts[low // old : (low + new - 1) // old + 1]), low % old, new)
+        for low in range(0, new * type_.count, new)
+    )
+    return [tuple(lanes)[::order]]
+
+
+@meaning("builtin.unrealized_conversion_cast")
+def unrealized_cast(thread: Thread, op: Op, *operands: Value) -> list[Value]:
+    if (
+        len(operands) != 1
+        or {*op.operand_types, *op.result_types} != {"index", "i64"}
+        or len(op.results) != 1
+    ):
+        raise Opaque
+    return list(operands)

@@ -1,0 +1,262 @@
+"""The memref dialect, on strided layouts."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import reduce
+from itertools import combinations
+from typing import Any
+
+from gpumemlab.ir import Op
+from gpumemlab.ir.types import MemRefType, read_type
+from gpumemlab.verifier.semantics.dialects import floats, integers
+from gpumemlab.verifier.semantics.interpreter import Opaque, Steps, Thread, meaning
+from gpumemlab.verifier.semantics.memory import from_bytes, to_bytes
+from gpumemlab.verifier.semantics.values import Descriptor, Scalar, Value, layout_of, row_major, scalar
+from gpumemlab.verifier.semantics.world import Access, Breach, Request
+from gpumemlab.verifier.smt.terms import (
+    ONE,
+    TRUE,
+    ZERO,
+    Term,
+    any_of,
+    const,
+    eq,
+    ite,
+    less,
+    within,
+)
+
+DYNAMIC = -(2**63)
+WORKGROUP_SPACES = ("3", "3 : i32", "#gpu.address_space<workgroup>", "#nvvm.memory_space<shared>")
+_KINDS_TO_21 = "addf addi assign maximumf maxs maxu minimumf mins minu mulf muli ori andi maxnumf minnumf"
+_KINDS_OF_22 = (
+    "addf addi andi assign maximumf maxnumf maxs maxu minimumf minnumf mins minu mulf muli ori xori"
+)
+_INTEGER_KINDS = {"maxs": "smax", "maxu": "umax", "mins": "smin", "minu": "umin"} | {
+    f"{word}i": word for word in ("add", "mul", "and", "or", "xor")
+}
+
+
+def memref_type(text: str) -> MemRefType:
+    if not isinstance(type_ := read_type(text), MemRefType):
+        raise Opaque
+    return type_
+
+
+def _typed(thread: Thread, view: Descriptor, text: str) -> Descriptor:
+    """Every memref agrees with its type. Lowering takes that on trust, and uses the type's numbers."""
+    type_ = memref_type(text)
+
+    def agreed(actual: Term, claim: Term | int | None, what: str, matters: Term = TRUE) -> Term:
+        if claim is None or (claimed := actual.like(claim)) is actual:
+            return actual
+        why = f"makes a memref whose {what} is {actual.signed}, where its type says {claimed.signed}"
+        if actual.value is None or claimed.value is None:
+            why = f"makes a memref whose {what} may not be what its type says"
+        thread.world.wish(thread, matters | eq(actual, claimed))
+        thread.require(view.poison | eq(actual, claimed), why, Breach.TYPE)
+        return claimed
+
+    sizes = tuple(
+        agreed(*pair, f"size {axis}") for axis, pair in enumerate(zip(view.sizes, type_.sizes, strict=True))
+    )
+    claims = zip(view.strides, row_major(sizes) if type_.row_major else type_.strides, sizes, strict=True)
+    strides = tuple(
+        agreed(stride, claimed, f"stride {axis}", less(ONE, size))
+        for axis, (stride, claimed, size) in enumerate(claims)
+    )
+    return replace(view, offset=agreed(view.offset, type_.offset, "offset"), sizes=sizes, strides=strides)
+
+
+def _element(
+    thread: Thread, op: Op, position: int, view: Descriptor, operands: Sequence[Scalar], ordering: str = ""
+) -> Access:
+    type_ = memref_type(op.operand_types[position])
+    layout = layout_of(type_.element, thread.target)
+    thread.require(~view.poison, "uses an undefined memref")
+    indices = [thread.defined(index, "index") for index in operands]
+    root, inner = view, indices
+    while True:
+        for axis, (index, size) in enumerate(zip(inner, root.sizes, strict=True)):
+            shown = f" ({index.signed} of {size.signed})" if None not in (index.value, size.value) else ""
+            thread.require(within(index, size), f"goes out of bounds on axis {axis}{shown}")
+        if root.in_parent is None:
+            break
+        root, inner = root.in_parent(inner)
+    address = view.base + _linear(view, indices) * layout.size
+    thread.world.claim_alignment(thread, address, op.integer("alignment", 1), stated=True)
+    return Access(address, layout.store_size, type_.space, ordering, view, indices, root.backed)
+
+
+def _linear(view: Descriptor, indices: Sequence[Term]) -> Term:
+    return reduce(Term.__add__, map(Term.__mul__, indices, view.strides), view.offset)
+
+
+@meaning("memref.load", "alignment")
+def load(thread: Thread, op: Op, view: Descriptor, *indices: Scalar) -> list[Value]:
+    data = thread.world.load(thread, _element(thread, op, 0, view, indices))
+    return [from_bytes(data, memref_type(op.operand_types[0]).element, thread.target)]
+
+
+@meaning("memref.store", "alignment")
+def store(thread: Thread, op: Op, value: Value, view: Descriptor, *indices: Scalar) -> list[Value]:
+    data = to_bytes(value, memref_type(op.operand_types[1]).element, thread.target)
+    thread.world.store(thread, _element(thread, op, 1, view, indices), data)
+    return []
+
+
+@meaning("memref.atomic_rmw", "kind")
+def atomic(thread: Thread, op: Op, value: Value, view: Descriptor, *indices: Scalar) -> list[Value]:
+    major, number = thread.world.program.major, op.integer("kind")
+    kinds = (_KINDS_OF_22 if major == 22 else _KINDS_TO_21).split()[: None if major and major <= 22 else 2]
+    if number >= len(kinds) or not isinstance(value, Scalar):
+        raise Opaque
+    kind, element = kinds[number], memref_type(op.operand_types[1]).element
+    access = _element(thread, op, 1, view, indices, f"atomic {kind}{' commuting' * (kind in _INTEGER_KINDS)}")
+    old: Any = from_bytes(thread.world.load(thread, access), element, thread.target)
+    if kind in _INTEGER_KINDS:
+        value = integers.compute(thread, _INTEGER_KINDS[kind], old, value, set())
+    elif kind != "assign":
+        value = floats.compute(thread, kind.removesuffix("f"), str(element), old, value)
+    thread.world.store(thread, access, to_bytes(value, element, thread.target))
+    return [old]
+
+
+@meaning("memref.generic_atomic_rmw")
+def generic_atomic(thread: Thread, op: Op, view: Descriptor, *indices: Scalar) -> Steps:
+    element, access = (
+        memref_type(op.operand_types[0]).element,
+        _element(thread, op, 0, view, indices, "atomic"),
+    )
+    old = from_bytes(thread.world.load(thread, access), element, thread.target)
+    (new,) = yield from thread.run_region(op.regions[0], [old])
+    thread.op = op
+    thread.world.store(thread, access, to_bytes(new, element, thread.target))
+    return [old]
+
+
+@meaning("memref.alloc memref.alloca", "alignment")
+def allocate(thread: Thread, op: Op, *operands: Scalar) -> list[Value]:
+    sizes = [thread.defined(size, "size") for size in operands]
+    return [new_view(thread, op.results[0], op.result_types[0], sizes, (op.name, op.integer("alignment")))]
+
+
+def new_view(
+    thread: Thread,
+    name: str,
+    text: str,
+    dynamic: Sequence[Term],
+    kind: tuple[object, ...],
+    shared: bool = False,
+) -> Descriptor:
+    type_, given = memref_type(text), iter(dynamic)
+    sizes = tuple(next(given) if size is None else const(size) for size in type_.sizes)
+    static = [const(stride) for stride in type_.strides if stride is not None and stride >= 0]
+    if not type_.row_major and (len(static) < len(sizes) or type_.offset is None or type_.offset < 0):
+        raise Opaque
+    for size in dynamic:
+        thread.require(~less(size, 0), "allocates a negative size")
+    view = Descriptor(
+        ZERO, const(type_.offset or 0), sizes, row_major(sizes) if type_.row_major else tuple(static)
+    )
+    elements = _linear(view, [size - 1 for size in sizes]) + 1
+    shared |= type_.space in WORKGROUP_SPACES
+    size = elements * layout_of(type_.element, thread.target).size
+    request = Request(name, size, shared=shared, kind=(*kind, type_.space))
+    return replace(view, base=thread.world.allocate(thread, request), backed=True)
+
+
+@meaning("memref.dealloc")
+def deallocate(thread: Thread, op: Op, view: Descriptor) -> list[Value]:
+    if not thread.world.set_lifetime(thread, view.base, None):
+        raise Opaque
+    return []
+
+
+@meaning("memref.dim")
+def dimension(thread: Thread, op: Op, view: Descriptor, operand: Scalar) -> list[Value]:
+    axis, size = thread.defined(operand, "axis"), ZERO
+    thread.require(within(axis, const(len(view.sizes))), "asks for an axis that the memref lacks")
+    for number, candidate in enumerate(view.sizes):
+        size = ite(eq(axis, number), candidate, size)
+    return [scalar(size, view.poison)]
+
+
+@meaning("memref.rank")
+def rank(thread: Thread, op: Op, view: Descriptor) -> list[Value]:
+    return [scalar(const(len(view.sizes)))]
+
+
+@meaning("memref.cast")
+def cast(thread: Thread, op: Op, view: Descriptor) -> list[Value]:
+    return [_typed(thread, view, op.result_types[0])]
+
+
+@meaning("memref.extract_strided_metadata")
+def metadata(thread: Thread, op: Op, view: Descriptor) -> list[Value]:
+    return [
+        Descriptor(view.base, ZERO, (), (), view.poison),
+        *(scalar(term, view.poison) for term in view.fields[1:]),
+    ]
+
+
+@meaning("memref.extract_aligned_pointer_as_index")
+def pointer(thread: Thread, op: Op, view: Descriptor) -> list[Value]:
+    return [scalar(view.base, view.poison)]
+
+
+def _triples(
+    thread: Thread, op: Op, view: Descriptor, operands: Sequence[Scalar]
+) -> tuple[Term, list[list[Term]]]:
+    """Whether any operand is poison, and the offsets, sizes and strides."""
+    dynamic = (thread.settle(operand).bits for operand in operands)
+    return view.poison | any_of(operand.poison for operand in operands), [
+        [next(dynamic) if number == DYNAMIC else const(number) for number in op.integers(f"static_{name}")]
+        for name in ("offsets", "sizes", "strides")
+    ]
+
+
+@meaning("memref.reinterpret_cast", "static_offsets static_sizes static_strides")
+def reinterpret(thread: Thread, op: Op, view: Descriptor, *operands: Scalar) -> list[Value]:
+    poison, ((offset,), sizes, strides) = _triples(thread, op, view, operands)
+    thread.world.prefer(thread, poison | ~any_of(less(size, 0) for size in sizes))
+    return [
+        _typed(
+            thread, Descriptor(view.base, offset, tuple(sizes), tuple(strides), poison), op.result_types[0]
+        )
+    ]
+
+
+@meaning("memref.subview", "static_offsets static_sizes static_strides")
+def subview(thread: Thread, op: Op, view: Descriptor, *operands: Scalar) -> list[Value]:
+    poison, (offsets, sizes, steps) = _triples(thread, op, view, operands)
+    kept = next(_kept_axes(op), None)
+    if kept is None:
+        raise Opaque
+
+    for offset, size, step, whole in zip(offsets, sizes, steps, view.sizes, strict=True):
+        ends = within(offset, whole) & within(offset + (size - 1) * step, whole)
+        thread.world.prefer(thread, poison | eq(size, 0) | less(ZERO, size) & ends)
+
+    def in_parent(indices: Sequence[Term]) -> tuple[Descriptor, list[Term]]:
+        given = dict(zip(kept, indices, strict=True))
+        return view, [offset + given.get(axis, ZERO) * steps[axis] for axis, offset in enumerate(offsets)]
+
+    shape = tuple(sizes[axis] for axis in kept), tuple(view.strides[axis] * steps[axis] for axis in kept)
+    part = Descriptor(view.base, _linear(view, offsets), *shape, poison, in_parent=in_parent)
+    return [_typed(thread, part, op.result_types[0])]
+
+
+def _kept_axes(op: Op) -> Iterator[tuple[int, ...]]:
+    """A subview may drop axes of size 1. Which ones is told by the sizes and strides in its type."""
+    source, result = memref_type(op.operand_types[0]), memref_type(op.result_types[0])
+    sizes = [None if size == DYNAMIC else size for size in op.integers("static_sizes")]
+    steps = zip(source.strides, op.integers("static_strides"), strict=True)
+    strides = [None if stride is None or step == DYNAMIC else stride * step for stride, step in steps]
+    units = [axis for axis, size in enumerate(sizes) if size == 1]
+    for strict in (True, False):
+        for dropped in combinations(units[:16], len(sizes) - len(result.sizes)):
+            kept = tuple(axis for axis in range(len(sizes)) if axis not in dropped)
+            same_strides = tuple(strides[axis] for axis in kept) == result.strides
+            if tuple(sizes[axis] for axis in kept) == result.sizes and (same_strides or not strict):
+                yield kept

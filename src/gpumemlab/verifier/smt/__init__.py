@@ -1,0 +1,1 @@
+"""Terms, their SMT-LIB text, and the solver. A proof rests on this package."""
