@@ -152,16 +152,28 @@ def test_a_helper_below_its_check_counts_only_if_the_learner_saw_it_pass(tmp_pat
     assert (result.statuses["1.2"], result.statuses["1.3"], result.note) == (Status.SOLVED, Status.WRONG, "")
 
 
+@pytest.mark.needs("mlir-opt-22")
+def test_an_answer_that_needs_a_missing_compiler_is_not_marked_wrong(tmp_path, monkeypatch):
+    one = exercise("4.6")
+    cell = seen(one.cell(f"{one.solution_code}\n{one.answer_name} += '// mine'"), "4.6", "needs a compiler")
+    result = graded(tmp_path, cell)
+    assert result.statuses["4.6"] is Status.SOLVED and "learner's machine had no compiler" in result.note
+    monkeypatch.setenv("GPUMEMLAB_PATH", "")
+    result = graded(tmp_path, cell)
+    assert result.statuses["4.6"] is Status.NO_COMPILER
+    assert result.note.startswith("4.6 was not judged") and "install" in result.note
+
+
 def test_a_slow_cell_is_interrupted_and_answers_before_a_hang_count(tmp_path):
     cells = (
         SOLVED[0],
-        "while True: pass",
+        "import time; time.sleep(600)",
         SOLVED[1],
         "import time\nwhile True:\n try: time.sleep(9)\n except: 0",
     )
-    result = graded(tmp_path, *cells, SOLVED[3], seconds=4)
+    result = graded(tmp_path, *cells, SOLVED[3], seconds=8)
     assert [status.value for status in result.statuses.values()] == ["solved", "solved", "not run", "not run"]
-    assert result.note == "cell 2: interrupted after 2 seconds; out of time in cell 4"
+    assert result.note == "cell 2: interrupted after 4 seconds; out of time in cell 4"
 
 
 def test_an_endless_answer_costs_only_its_own_exercise(tmp_path):

@@ -102,6 +102,7 @@ def test_a_mention_creates_no_exercise(extra):
 
 def test_a_later_edition_is_marked_out_of_all_its_exercises_whatever_is_deleted():
     whole = tuple(one.number for one in exercises_of(1))
+    assert len(whole) > len(FIRST_FOUR)
     for content in (
         notebook_bytes(STUBS[0], "marks(1)"),
         notebook_bytes(STUBS[0], gpumemlab={"edition": "0123456789ab"}),

@@ -86,6 +86,8 @@ def _exercise_notes(verdicts: dict[str, Verdict], notebook: Notebook, run: Run) 
 
 
 def _cause(number: str, status: Status, notebook: Notebook, run: Run) -> str:
+    if notebook.saved[number] is Status.NO_COMPILER:
+        return "the learner's machine had no compiler for it"
     if status is not Status.NOT_RUN:
         return "the answer, or something that it uses, was changed after it was checked"
     positions = [position for position, source in notebook.code.items() if number in calls(source)]

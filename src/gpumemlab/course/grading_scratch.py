@@ -14,6 +14,7 @@ import matplotlib
 
 from gpumemlab.course import grading_confine
 from gpumemlab.course.exercises.supervision import supervised
+from gpumemlab.tools.discovery import search_path
 
 # A package command cannot succeed, so it should end at once, and wait for no download or answer.
 _NO_PACKAGES = "PIP_DRY_RUN", "PIP_NO_INDEX", "PIP_NO_INPUT", "UV_OFFLINE", "CONDA_OFFLINE", "MAMBA_OFFLINE"
@@ -43,7 +44,9 @@ def confined(scratch: Path, module: str, *arguments: str) -> AbstractContextMana
         "IPYTHONDIR": str(scratch / "ipython"),
         "MPLCONFIGDIR": str(scratch / "matplotlib"),
         "PYTHONPATH": os.pathsep.join(imports),
-        "PYTHONUSERBASE": site.getuserbase(),  # the kit may be installed in the real home
+        # The kit and the compilers may be installed in the real home.
+        "PYTHONUSERBASE": site.getuserbase(),
+        "GPUMEMLAB_PATH": search_path(),
         "JPY_PARENT_PID": str(os.getpid()),  # a kernel ends itself if the grader is killed outright
         "CUDA_VISIBLE_DEVICES": "",  # no exercise needs the card
     }
