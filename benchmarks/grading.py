@@ -1,4 +1,4 @@
-"""Times `gpumemlab grade` on 30 notebooks: six learners, each handing in the five real lessons.
+"""Times `gpumemlab grade` on a class: six learners, each handing in every real lesson.
 
 Every grade is compared with what was handed in, so a fast wrong run does not count.
 Run it with `python benchmarks/grading.py`; further arguments go to `gpumemlab grade`.
@@ -20,6 +20,7 @@ from gpumemlab.course.exercises import LESSONS, exercises_of
 from gpumemlab.course.exercises.base import Exercise
 from gpumemlab.course.exercises.code import edited
 from gpumemlab.course.exercises.predict import Predict
+from gpumemlab.course.exercises.review import Review
 from gpumemlab.course.exercises.write import Write
 from gpumemlab.course.notebooks import SHIPPED
 
@@ -31,7 +32,9 @@ def wrong_answer(exercise: Exercise, chance: random.Random) -> str:
         return edited(exercise.function, chance.choice([*exercise.mistakes.values()]))
     if isinstance(exercise, Predict):
         return f"{exercise.name} = {chance.choice([*exercise.mistakes])}"
-    return exercise.stub.replace("...", '"approve"')
+    if isinstance(exercise, Review):
+        return exercise.stub.replace("...", '"approve"')
+    return f'{exercise.answer_name} = "this does not compile"'
 
 
 def hand_in(folder: Path) -> dict[tuple[str, str], str]:
@@ -53,6 +56,8 @@ def hand_in(folder: Path) -> dict[tuple[str, str], str]:
                 (cell,) = (cell for cell in notebook.cells if cell.source == exercise.cell(exercise.stub))
                 cell.source = exercise.cell(answers[status])
                 deserved[name, exercise.number] = status
+            for cell in notebook.cells:  # The shipped outputs are not what this learner saw.
+                cell.get("outputs", []).clear()
             nbformat.write(notebook, folder / name)
     return deserved
 
