@@ -45,7 +45,7 @@ def trace(
     values, allocations = bind(plain_name(decoded.function.name), parameters, args)
     run = decoded.launch(grid, block, values, allocations, operator.index(shared_mem))
     print(run.printed, end="")
-    label = f"{run.label}; compiled {compiled.label}" if compiled else run.label
+    label = f"{run.label}; PTX: {compiled.label}" if compiled else run.label
     # Line numbers in PTX that was compiled elsewhere point into a file that we do not have.
     source = "" if is_ptx and any(line.source for line in decoded.function.lines) else text
     return replace(run, ptx=ptx, source=source, label=label)

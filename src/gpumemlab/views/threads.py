@@ -57,7 +57,7 @@ def draw_trace(run: Trace, access: Access | int | None = None, request: int | No
     for each in ([fault] if fault else []) + others[:2]:
         picture.note(f"Fault ({each.kind}), {each.message}.", "bold")
     # A saved picture outlives its run, so it says neither "live" nor "recorded".
-    verdict = re.sub(r"compiled \w+,", "compiled by", run.label if run.faults else f"No fault; {run.label}")
+    verdict = re.sub(r"PTX: \w+,", "PTX from", run.label if run.faults else f"No fault; {run.label}")
     if len(others) > 2:
         picture.note(f"The trace's .faults has {len(others) - 2} more.")
     picture.label(

@@ -11,6 +11,6 @@ def explore_trace(run: Trace) -> Explorer:
 
     controls = {
         "access": slider("access", first_shown(run), 0, len(run.accesses) - 1),
-        "request": slider("warp's request", 0, 0, 0),
+        "request": slider("warp", 0, 0, 0),
     }
     return Explorer(lambda **values: draw_trace(run, **values), controls, {}, last_request)
