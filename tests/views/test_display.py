@@ -13,7 +13,7 @@ from gpumemlab.verifier import FunctionReport, Report
 from gpumemlab.verifier.hunt import HuntReport
 from gpumemlab.verifier.reproducer.bundle import Reproducer, confirm
 from gpumemlab.views.display import attach
-from gpumemlab.views.listing import patch_html, table
+from gpumemlab.views.listing import Listing, patch_html, table
 
 
 def shown(value):
@@ -55,6 +55,11 @@ def test_a_patch_is_tinted_and_stays_one_block_of_text():
     block = patch_html("-a < $0\n\n+b")
     assert block.count("background-color") == 2
     assert "a &lt; &#36;0" in block and "\n\n" not in block
+
+
+def test_a_long_line_wraps_beyond_its_own_indent():
+    page = Listing("short\n  " + "x" * 90)._repr_html_()
+    assert page.count("text-indent") == 1 and "padding-left:48px" in page
 
 
 def test_no_label_of_a_nested_field_is_cut_short():

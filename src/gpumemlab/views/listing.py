@@ -34,9 +34,19 @@ class Listing:
         # JupyterLab's own stylesheet colours Pygments' classes, in both of its themes.
         lexer = get_lexer_by_name("llvm" if self.language == "mlir" else self.language)
         code = highlight(self.text, lexer, HtmlFormatter(nowrap=True)).replace(' class="err"', "").rstrip()
+        code = "".join(map(_hanging, code.splitlines(keepends=True)))
         look = "white-space:pre-wrap;word-break:normal;margin:.3em 0;font-size:13px"
         block = f'<div class="highlight"><pre style="{look}">{code}</pre></div>'
         return badge(self.provenance) + block if self.provenance else block
+
+
+def _hanging(marked: str) -> str:
+    """What wraps of a long line starts to the right of the line's own indent."""
+    plain = html.unescape(re.sub("<[^>]*>", "", marked))
+    if len(plain) <= 80:
+        return marked
+    hang = 8 * (len(plain) - len(plain.lstrip()) + 4)  # in pixels, which an untrusted notebook may use too
+    return f'<span style="display:block;padding-left:{hang}px;text-indent:-{hang}px">{marked}</span>'
 
 
 @dataclass(frozen=True, repr=False)
