@@ -134,10 +134,10 @@ def test_the_note_says_where_and_why_a_clean_run_differs(tmp_path):
         seen(SOLVED[3], "1.4", "not solved"),
     )
     assert result.solved == 1
-    first, second, third, fourth, _ = result.notes
+    first, second, third, fourth = result.notes
     assert first == (
         "1.1: the saved output says solved, but a clean run says not run "
-        "(cell 1 did not get to its check: NameError: name 'gone' is not defined)"
+        "(the check was not reached in cell 1: NameError: name 'gone' is not defined)"
     )
     assert second.startswith("1.2: the saved output says solved, but a clean run says not solved")
     assert "NameError: name 'helper_2' is not defined" in second

@@ -68,8 +68,8 @@ def _grade(name: str, notebook: Notebook, seconds: float, stop: Event) -> Grade:
         if one.number in notebook.numbers or one.number in judged
     }
     statuses = {number: verdict.status for number, verdict in verdicts.items()}
-    notes = *_exercise_notes(verdicts, notebook, run), *_run_notes(run)
-    return Grade(name, statuses, notes, notebook.edition)
+    notes = [*_exercise_notes(verdicts, notebook, run)]
+    return Grade(name, statuses, (*notes, *_run_notes(run, told=" ".join(notes))), notebook.edition)
 
 
 def _exercise_notes(verdicts: dict[str, Verdict], notebook: Notebook, run: Run) -> Iterator[str]:
@@ -92,12 +92,13 @@ def _cause(number: str, status: Status, notebook: Notebook, run: Run) -> str:
         return "the answer, or something that it uses, was changed after it was checked"
     positions = [position for position, source in notebook.code.items() if number in calls(source)]
     if failed := [position for position in positions if position in run.errors]:
-        return f"cell {failed[0]} did not get to its check: {run.errors[failed[0]]}"
+        return f"the check was not reached in cell {failed[0]}: {run.errors[failed[0]]}"
     return "the run ended before its check" if positions and run.ending else "no cell checks it any more"
 
 
-def _run_notes(run: Run) -> list[str]:
+def _run_notes(run: Run, told: str) -> list[str]:
     notes = [f"cell {position}: {error}" for position, error in run.errors.items()]
+    notes = [note for note in notes if note not in told]
     if len(notes) > 2:
         notes[1:] = [f"errors in {len(notes) - 1} more cells"]
     return notes + [run.ending] * bool(run.ending)
