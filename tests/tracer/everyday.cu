@@ -91,6 +91,15 @@ KERNEL(histogram) {
   if (t < 100) atomicAdd(out + t, (float)bins[t]);
 }
 
+__device__ int taken;
+KERNEL(sum_by_tickets) {
+  THREAD;
+  int first;
+  if (t % 32 == 0) first = atomicAdd(&taken, 32);
+  const int ticket = __shfl_sync(ALL, first, 0) + t % 32;
+  if (ticket < N) atomicAdd(out, in[ticket]);
+}
+
 KERNEL(seen) {
   THREAD;
   if (i < N) out[(int)in[i]] = 1;

@@ -163,6 +163,43 @@ WRONG = {
         "shfl",
     ),
     "a mask without its own lane": ("b[i] = __shfl_sync(1, t, 0);", "barrier", 3, "leaves out"),
+    "a barrier in the last branch": (
+        "if (t < 32) { __syncthreads(); b[i] = t; }",
+        "barrier",
+        3,
+        "goes round",
+    ),
+    "a barrier in a branch, after a guard": (
+        "if (t > 60) return;\nif (t < 16) __syncthreads();\nb[i] = t;",
+        "barrier",
+        4,
+        "thread 16 of block 0 goes",
+    ),
+    "a barrier inside a reduction's branch": (
+        "s[t] = t; __syncthreads();\n"
+        "for (int k = n / 2; k; k /= 2) if (t < k) { s[t] += s[t + k]; __syncthreads(); }",
+        "barrier",
+        4,
+        "goes round",
+    ),
+    "an unwritten halo": (
+        "if (t < 63) s[t + 1] = t; __syncthreads();\nif (t < 63) b[i] = s[t], a[i] = s[t + 1];",
+        "uninitialised",
+        4,
+        "byte 0 of s",
+    ),
+    "two arrays on one line": (
+        "if (i > 99) s[t] = a[i + 1] + b[i + 9]; __syncthreads(); if (i == 100) a[0] = s[t + 1];",
+        "out-of-bounds",
+        3,
+        "thread 55 .* of b",
+    ),
+    "far into another shared array": (
+        "other[t] = t; __syncthreads(); b[i] = other[t ^ 1] + s[t + 4096 * n] + s[t - 4096 * n]; s[t] = 0;",
+        "out-of-bounds",
+        3,
+        "of s",
+    ),
     "a deadlock": ("if (t % 2) __syncwarp();\nelse __syncthreads();", "barrier", None, "for ever"),
     "an assert": ("assert(t != 9); b[i] = t;", "trap", 3, "thread 9 of block 0 fails an assert"),
 }
@@ -171,6 +208,7 @@ RIGHT = {
     "a warp's barrier": "s[t] = a[i]; __syncwarp(); b[i] = s[t ^ 1];",
     "a barrier in a branch of whole blocks": "if (blockIdx.x) __syncthreads(); b[i] = t;",
     "a write before an early return": "if (t > 40) { b[i] = 0; return; } __syncthreads(); a[i] = t;",
+    "a store that the compiler merges": "if (t > 40) { a[i] = 0; return; } s[t] = b[i]; __syncthreads(); a[i] = s[40 - t];",
     "neighbouring bytes": "((char*)a)[i] = t;",
     "global memory within a block": "a[i] = t; __syncthreads(); b[i] = a[i ^ 63];",
     "a flag behind a fence": PUBLISH.replace("FENCE", "__threadfence()") + RECEIVE,

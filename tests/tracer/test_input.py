@@ -131,7 +131,7 @@ def test_a_wrong_launch(launch, words):
         ((np.array([None]), 2.0, 4), "cannot read"),
         ((floats(), np.float64(2), 4), "factor must be a number of type np.float32"),
         ((floats(), np.int32(2), 4), "factor must be"),
-        ((floats(), 2, 4), "factor must be"),
+        ((floats(), "2", 4), "factor must be"),
         ((floats(), 2.0, np.int64(4)), "n must be a number of type np.int32"),
         ((floats(), 2.0, np.float32(4)), "n must be"),
         ((floats(), 2.0, floats()), "n must be"),
@@ -151,7 +151,7 @@ def test_every_kind_of_argument(capsys):
     namespace mine { __global__ void k(Pair pair, bool on, int8_t small, int64_t large,
                                        double* out, int* none) {
       *out = pair.a + pair.b + on + small + large + (none == nullptr);
-      printf("%s %3d|%.2f|%lld%%\\n", "pair", pair.a, pair.b, (long long)large);
+      printf("%s %*d|%.2f|%lld%%\\n", "pair", 3, pair.a, pair.b, (long long)large);
     } }
     __global__ void other() {}"""
     pair, out = np.array((-3, 0.5), np.dtype("i2,f8", align=True)), np.zeros(())
@@ -166,13 +166,15 @@ def test_every_kind_of_argument(capsys):
 def test_a_compile_error_names_its_line():
     with pytest.raises(ToolFailed, match=r'\(2\): error: identifier "facter"'):
         trace(SCALE.replace("*= factor", "*= facter"), 1, 4, (floats(), 2.0, 4))
+    with pytest.raises(InputError, match="line 4 is host code"):
+        trace(SCALE + "\nint main() { scale<<<1, 4>>>(0, 2, 4); }", 1, 4, (floats(), 2.0, 4))
 
 
 @pytest.mark.nvrtc
 @pytest.mark.needs("clang")
 def test_nvrtc_then_clang_then_a_recording(monkeypatch, tmp_path):
     def label(source=SCALE):
-        run = trace(source, 1, 8, (data := floats(), 2.0, 5))
+        run = trace(source, 1, 8, (data := floats(), 2, 5))
         assert data.tolist() == [0, 2, 4, 6] and [fault.line for fault in run.faults] == [2, 2]
         return run.label
 

@@ -119,7 +119,7 @@ def _read_item(code: str, start: int, module: Module, lines: _Lines) -> int:
     promises = {name: tuple(map(int, re.findall(r"\d+", numbers))) for name, numbers in promised}
     function = Function(item["name"], item["kind"] == "entry", parameters, results, promises)
     function.variables = {each.name: each for each in parameters + results}
-    stop = _closing_brace(code, item.end())
+    stop = closing_brace(code, item.end())
     if stop is None:
         raise Unreadable(f"{function.name} has no closing brace", first)
     try:
@@ -135,7 +135,8 @@ def _read_item(code: str, start: int, module: Module, lines: _Lines) -> int:
     return stop + 1
 
 
-def _closing_brace(code: str, position: int) -> int | None:
+def closing_brace(code: str, position: int) -> int | None:
+    """Of the brace that is open at `position`."""
     depth = 1
     for brace in re.compile("[{}]").finditer(code, position):
         depth += 1 if brace[0] == "{" else -1

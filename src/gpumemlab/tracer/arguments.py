@@ -9,11 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpumemlab.errors import InputError
-from gpumemlab.ir.ptx import without_comments
 from gpumemlab.ir.ptx_module import Function, Variable
 from gpumemlab.models.arrays import allocation_of
 from gpumemlab.tracer.geometry import Array
-from gpumemlab.tracer.regions import ARGUMENTS, FAR, Allocation, plain_name
+from gpumemlab.tracer.regions import ARGUMENTS, FAR, Allocation
 from gpumemlab.tracer.usage import Usage
 
 _C_TYPES = {
@@ -55,10 +54,9 @@ class Parameter(NamedTuple):
     dtype: np.dtype[Any] | None  # of the value, or of what it points to
 
 
-def parameters_of(function: Function, cuda: str = "") -> list[Parameter]:
+def parameters_of(function: Function, declared: Sequence[str]) -> list[Parameter]:
     """PTX says little of types, so the CUDA signature is read too, where it is plain."""
     usage, found = Usage(function), []
-    declared = _signature(cuda, plain_name(function.name))
     if len(declared) != len(function.parameters):
         declared = [""] * len(function.parameters)
     for number, (variable, text) in enumerate(zip(function.parameters, declared, strict=True)):
@@ -77,11 +75,6 @@ def parameters_of(function: Function, cuda: str = "") -> list[Parameter]:
             name = f"argument {number}" if re.search(r"_param_\d+$", variable.name) else variable.name
         found.append(Parameter(name, variable, is_pointer, dtype if stars < 2 else None))
     return found
-
-
-def _signature(cuda: str, name: str) -> list[str]:
-    lists = re.findall(rf"__global__[^;{{]*?\b{re.escape(name)}\s*\(([^()]*)\)\s*\{{", without_comments(cuda))
-    return lists[0].split(",") if len(lists) == 1 else []
 
 
 def bind(
@@ -176,7 +169,7 @@ def _scalar(parameter: Parameter, value: Any) -> bytes:
             and is_float in (None, value.dtype.kind == "f")
         ):
             return value.tobytes()
-    elif isinstance(value, float) and is_float is not False and size > 1:
+    elif size > 1 and (isinstance(value, float) if is_float is None else is_float and _fits_a_float(value)):
         with np.errstate(over="ignore"):
             return np.array(value, f"f{size}").tobytes()
     elif isinstance(value, int) and not is_float:
@@ -189,6 +182,10 @@ def _scalar(parameter: Parameter, value: Any) -> bytes:
             )
         return (value % (1 << 8 * size)).to_bytes(size, "little")
     raise _mismatch(parameter, value, f"a number of type np.{declared or np.dtype(f'i{size}')}")
+
+
+def _fits_a_float(value: Any) -> bool:
+    return isinstance(value, float) or (isinstance(value, int) and abs(value) < 2**64)
 
 
 def _mismatch(parameter: Parameter, value: Any, wanted: str) -> InputError:

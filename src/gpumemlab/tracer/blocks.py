@@ -10,15 +10,18 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from math import inf
+from typing import TypeVar
 
 from gpumemlab.ir.ptx_module import Function, Line, Module
 from gpumemlab.tracer.instructions import decode
 from gpumemlab.tracer.instructions.control import Call, Ending, Jump, Leave, Meeting, Trap
 from gpumemlab.tracer.numbers import PRED
 from gpumemlab.tracer.operands import Action, Operands, Reader
+from gpumemlab.tracer.source import Source
 from gpumemlab.tracer.threads import Threads
 from gpumemlab.tracer.usage import Usage
 
+Node = TypeVar("Node")
 ACCESS_COST = 40  # a memory access, barrier or call takes about as long to trace as this many additions
 
 
@@ -45,16 +48,19 @@ class Block:
 
 
 class Code:
-    def __init__(self, module: Module, kernel: Function) -> None:
-        self.module = module
+    def __init__(self, module: Module, kernel: Function, source: Source) -> None:
+        self.module, self.returns = module, source.returns
         self.blocks: list[Block] = []
         self.entries: dict[Function, int] = {}
         self._reachable: dict[int, set[int]] = {}
-        wanted = [kernel]
+        wanted, calls = [kernel], dict[Function, list[Function]]()
         while wanted:
             if (function := wanted.pop()) not in self.entries:
-                self.entries[function] = len(self.blocks)
-                self.blocks += _in_order(_decode(module, function, wanted), len(self.blocks))
+                self.entries[function], calls[function] = len(self.blocks), []
+                decoded = _decode(module, function, Usage(function, source.has_structs), calls[function])
+                self.blocks += _in_order(decoded, len(self.blocks))
+                wanted += calls[function]
+        self.is_recursive = any(each in _closure(calls[each], calls.__getitem__) for each in calls)
 
     def reachable(self, start: int) -> set[int]:
         if start not in self._reachable:
@@ -62,9 +68,9 @@ class Code:
         return self._reachable[start]
 
 
-def _decode(module: Module, function: Function, called: list[Function]) -> dict[int, Block]:
+def _decode(module: Module, function: Function, usage: Usage, called: list[Function]) -> dict[int, Block]:
     """By the number of each block's first instruction."""
-    usage, blocks = Usage(function), {}
+    blocks = {}
     labelled = {target for targets in function.labels.values() for target in targets}
     block, line = None, Line(1, None)
     for number, (instruction, line) in enumerate(zip(function.instructions, function.lines, strict=True)):
@@ -154,7 +160,7 @@ def _reverse_postorder(blocks: dict[int, Block]) -> list[int]:
     return finished[::-1]
 
 
-def _closure(start: list[int], neighbours: Callable[[int], Iterable[int]]) -> set[int]:
+def _closure(start: list[Node], neighbours: Callable[[Node], Iterable[Node]]) -> set[Node]:
     found, queue = set(start), list(start)
     while queue:
         fresh = set(neighbours(queue.pop())) - found

@@ -1,6 +1,7 @@
 """CUDA C++ to PTX with line numbers: by NVRTC, else by clang, else from a recording of NVRTC."""
 
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -9,9 +10,10 @@ from functools import lru_cache
 from pathlib import Path
 
 from gpumemlab import tools
-from gpumemlab.errors import ToolMissing
+from gpumemlab.errors import InputError, ToolMissing
 from gpumemlab.gpu import nvrtc
 from gpumemlab.gpu.probe import probe
+from gpumemlab.ir.ptx import without_comments
 from gpumemlab.tools import recordings
 
 # The oldest architecture that has bfloat16 and redux.
@@ -25,6 +27,9 @@ HEADERS = Path(__file__).parent / "headers"
 
 
 def to_ptx(source: str) -> tools.Output:
+    if host_code := re.search(r"<<<|\bmain\s*\(", code := without_comments(source)):
+        line = code.count("\n", 0, host_code.start()) + 1
+        raise InputError(f"line {line} is host code. Keep only the kernels and the functions that they call")
     if probe().nvrtc:
         output = with_nvrtc(source)
         if folder := os.environ.get("GPUMEMLAB_RECORD"):
@@ -58,7 +63,7 @@ def with_clang(source: str, clang: tools.Tool) -> tools.Output:
 def _standard_headers() -> Iterator[Path]:
     """Kernels written for nvcc include these, for things that device code has without them."""
     names = ["cuda.h", "cuda_runtime.h", "device_launch_parameters.h"]
-    for stem in "assert", "float", "limits", "math", "stddef", "stdint", "stdio":
+    for stem in "assert", "float", "limits", "math", "stddef", "stdint", "stdio", "stdlib", "string":
         names += [f"{stem}.h", f"c{stem}"]
     with tempfile.TemporaryDirectory() as folder:
         for name in names:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
+from numbers import Integral
 from typing import Any
 
 from gpumemlab.errors import InputError
@@ -16,6 +17,7 @@ from gpumemlab.tracer.geometry import Triple
 from gpumemlab.tracer.launch import Kernel
 from gpumemlab.tracer.regions import plain_name
 from gpumemlab.tracer.result import Trace
+from gpumemlab.tracer.source import Source, read_source
 
 MOST_CHARACTERS = 4_000_000
 
@@ -36,7 +38,7 @@ def trace(
     if not (name is None or isinstance(name, str)):
         raise InputError(f"name must be a kernel's name, not {name!r}")
     grid, block, text = _triple(grid, "grid"), _triple(block, "block"), kernel.lstrip("\ufeff").rstrip("\0")
-    if not hasattr(shared_mem, "__index__") or shared_mem < 0:
+    if not isinstance(shared_mem, Integral) or shared_mem < 0:
         raise InputError(f"shared_mem must be a number of bytes, not {shared_mem!r}")
     is_ptx = re.match(r"\s*\.[a-z]", without_comments(text))
     compiled = None if is_ptx else to_ptx(text)
@@ -54,8 +56,10 @@ def trace(
 @lru_cache(maxsize=64)
 def _decode(ptx: str, name: str | None, cuda: str) -> tuple[Kernel, list[Parameter]]:
     module = parse_module(ptx)
-    kernel = Kernel(module, _entry(module, name))
-    return kernel, parameters_of(kernel.function, cuda)
+    entry = _entry(module, name)
+    source = read_source(cuda, plain_name(entry)) if cuda else Source()
+    kernel = Kernel(module, entry, source)
+    return kernel, parameters_of(kernel.function, source.parameters)
 
 
 def _entry(module: Module, name: str | None) -> str:

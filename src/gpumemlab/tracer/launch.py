@@ -17,7 +17,8 @@ from gpumemlab.tracer.operands import function_address
 from gpumemlab.tracer.ordering import Ordering
 from gpumemlab.tracer.regions import Allocation, Region, Regions, plain_name
 from gpumemlab.tracer.result import Faults, Trace
-from gpumemlab.tracer.schedule import Scheduler, Trapped
+from gpumemlab.tracer.schedule import MOST_DEPTH, Scheduler, Trapped
+from gpumemlab.tracer.source import Source
 from gpumemlab.tracer.threads import Machine
 
 WAVE_THREADS, WAVE_BYTES = 2**15, 2**28
@@ -27,9 +28,9 @@ MOST_BYTES = {"shared": 227 * 2**10, "local": 2**19, "const": 2**16, "param": 2*
 
 
 class Kernel:
-    def __init__(self, module: Module, name: str) -> None:
+    def __init__(self, module: Module, name: str, source: Source | None = None) -> None:
         self.module, self.function = module, module.functions[name]
-        self.code = Code(module, self.function)
+        self.code = Code(module, self.function, source or Source())
         named = {
             name
             for each in self.code.entries
@@ -110,7 +111,8 @@ class Kernel:
                 )
 
     def _blocks_at_once(self, geometry: Geometry, shared_mem: int) -> int:
-        each_thread = self._bytes_in("reg") + 2 * self.local_bytes
+        frames = MOST_DEPTH if self.code.is_recursive else 1
+        each_thread = frames * (self._bytes_in("reg") + 2 * self.local_bytes)
         each_block = geometry.slots * each_thread + 10 * (self._bytes_in("shared") + shared_mem)
         return max(min(WAVE_THREADS // geometry.slots, WAVE_BYTES // (each_block + 1)), 1)
 

@@ -1,7 +1,7 @@
 """Threads that wait for one another, at a block's barrier or within a warp.
 
-A thread that has exited is not waited for, as on a card. But if it went round the meeting, and wrote memory
-in the code that follows, then the meeting was in a branch that only some threads took, and that is a fault.
+A thread that has returned is not waited for, as on a card. But one that went round the meeting, in another
+branch, is at fault. `Returns` says how the two are told apart.
 """
 
 from collections.abc import Iterator
@@ -12,6 +12,7 @@ import numpy as np
 from gpumemlab.tracer.blocks import Code
 from gpumemlab.tracer.geometry import WARP, Array, lane_masks
 from gpumemlab.tracer.instructions.control import BlockBarrier, WarpMeeting
+from gpumemlab.tracer.source import Returns
 from gpumemlab.tracer.threads import Machine, Threads
 
 Position = tuple[int, ...]
@@ -30,6 +31,7 @@ class Meetings:
     def __init__(self, code: Code, machine: Machine, alive: Array) -> None:
         self.code, self.machine, self.wave, self.alive = code, machine, machine.wave, alive
         self.waiting: list[_Waiting] = []
+        self._exists = alive.copy()  # Blocks are padded to whole warps.
         self._offers = np.zeros(self.wave.size, np.uint64)
         self._asked = np.zeros(self.wave.size, np.uint32)  # a mask of lanes, or the number of a barrier
         self._count = np.zeros(self.wave.size, np.int64)  # of the threads at a barrier; 0 for the whole block
@@ -112,16 +114,15 @@ class Meetings:
         self.waiting = [each for each in self.waiting if len(each.ids)]
 
     def _check_none_went_round(self, waiting: _Waiting, ids: Array) -> None:
-        gone = waiting.went_round & ~self.alive
-        if not gone.any():
+        gone = ~self.alive & (self._exists if self.code.returns is Returns.NEVER else waiting.went_round)
+        if self.code.returns is Returns.AFTER_WORK or not gone.any():
             return
         if isinstance(waiting.meeting, WarpMeeting):
             missed = ids[lane_masks(gone)[ids >> 5] & self._asked[ids] != 0]
             group, what = WARP, waiting.meeting.opcode
         else:
-            missed = ids[
-                gone.reshape(self.wave.blocks, -1).any(axis=1)[self.wave.block[ids]] & (self._count[ids] == 0)
-            ]
+            in_blocks = gone.reshape(self.wave.blocks, -1).any(axis=1)
+            missed = ids[in_blocks[self.wave.block[ids]] & (self._count[ids] == 0)]
             group, what = self.wave.slots, "a barrier"
         if len(missed):
             start = missed[0] // group * group

@@ -12,7 +12,7 @@ from gpumemlab.tracer.geometry import WARP, Array, Wave
 from gpumemlab.tracer.ordering import Ordering
 from gpumemlab.tracer.races import Use
 from gpumemlab.tracer.regions import WINDOW, Allocation, Region, Regions
-from gpumemlab.tracer.result import Access, FaultKind, Faults, Request, Sample, nearest
+from gpumemlab.tracer.result import Access, Extent, FaultKind, Faults, Request, Sample, nearest
 
 __all__ = ["Allocation", "Memory", "Site"]
 
@@ -35,7 +35,7 @@ class Site:
     # The elements that a load goes on to compute with, and whether it passes any others on as they are.
     needed: Sequence[int] = ()
     copies: bool = False
-    has_neighbour: bool = False  # it may be one piece of a struct
+    may_copy_padding: bool = False
 
     @property
     def width(self) -> int:
@@ -79,9 +79,8 @@ class Memory:
         for part in self._admit(step):
             elements = part.offsets[:, None] + np.arange(0, site.width, site.size)
             self._check_written(step, part, elements)
-            values[part.rows if len(part.rows) < len(ids) else slice(None)] = part.region.words(site.size)[
-                elements
-            ]
+            rows = part.rows if len(part.rows) < len(ids) else slice(None)
+            values[rows] = part.region.words(site.size)[elements]
         return values
 
     def store(self, site: Site, ids: Array, addresses: Array, values: Array) -> None:
@@ -203,7 +202,7 @@ class Memory:
             return
         written = part.region.words(site.size, of_written=True)[elements]
         unwritten = (written[:, list(site.needed)] != 2 ** (8 * site.size) - 1).any(axis=1)
-        if site.copies and site.has_neighbour:
+        if site.copies and site.may_copy_padding:
             around = (part.offsets & -16)[:, None] + (0, 8)
             written = part.region.words(8, of_written=True)[around]
         if site.copies:
@@ -221,25 +220,23 @@ class Memory:
             times = [int(time) for time in np.unique(clash.times)] if site.constant else []
             harmless = [time for time in times if self._sites[time].constant == site.constant]
             if len(real := np.flatnonzero(~np.isin(clash.times, harmless))):
-                other, line = (
-                    self.faults.geometry.name(clash.threads[real[0]]),
-                    self._sites[clash.times[real[0]]].line,
-                )
+                other = self.faults.geometry.name(clash.threads[real[0]])
+                line = self._sites[clash.times[real[0]]].line
                 detail = f", which {other} {clash.use.value} on {line}, with no barrier between them"
                 self._blame("race", step, part.rows[clash.rows[real]], detail)
 
+    def _meant(self, step: _Step, rows: Array) -> Extent | None:
+        reachable = [each.extent for each in self.regions.sorted if self._may_reach(step.site, each)]
+        return nearest(reachable, int(step.addresses[rows[0]]))
+
     def _stray(self, step: _Step, rows: Array) -> None:
-        address = int(step.addresses[rows[0]])
-        meant = nearest(
-            [each.extent for each in self.regions.sorted if self._may_reach(step.site, each)], address
-        )
+        meant = self._meant(step, rows)
         self._blame("out-of-bounds", step, rows, f", which has {meant.size:,} bytes" if meant else "")
 
     def _blame(self, kind: FaultKind, step: _Step, rows: Array, detail: str) -> None:
         site, ids, addresses = step
         address, first = int(addresses[rows[0]]), self.wave.first_thread
-        meant = nearest([each.extent for each in self.regions.sorted if self._may_reach(site, each)], address)
-        if meant:
+        if meant := self._meant(step, rows):
             place = f"byte {address - meant.start:,} of {meant.name}"
         else:
             shown = address if site.space in (None, "global") else address - WINDOW
@@ -248,4 +245,6 @@ class Memory:
         request = Request(ids[warp] + first, addresses[warp], np.isin(warp, rows))
         access = self.accesses.get((site, self._space(site, address)))
         what = f" {site.width} byte{'s' * (site.width > 1)} at {place}{detail}"
-        self.faults.add(kind, site.line, ids[rows[0]] + first, _VERBS[site.kind], what, access, request)
+        self.faults.add(
+            kind, site.line, ids[rows[0]] + first, _VERBS[site.kind], what, meant, access, request
+        )

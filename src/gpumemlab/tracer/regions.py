@@ -106,7 +106,8 @@ class Regions:
         number = len(self._variables) + 1
         if number >= 2**32 // NEAR:
             raise InputError(f"trace() takes at most {2**32 // NEAR - 1:,} variables in memory")
-        address = GLOBALS + number * FAR if variable.space == "global" else WINDOW + number * NEAR
+        slot = int(f"{number:012b}"[::-1], 2)  # The first few get the most room.
+        address = GLOBALS + number * FAR if variable.space == "global" else WINDOW + slot * NEAR
         size = variable.size if variable.count else self.dynamic_shared
         return self._add(plain_name(variable.name), address, data, writable, variable.space, size)
 

@@ -86,11 +86,11 @@ class Fault:
 
 
 class Faults:
-    """Keeps one fault of each kind for each line and deed, however many threads and iterations repeat it."""
+    """Keeps one fault of each kind for each line, deed and allocation, however often it is repeated."""
 
     def __init__(self, geometry: Geometry) -> None:
         self.geometry = geometry
-        self.found: dict[tuple[FaultKind, int, str], Fault] = {}
+        self.found: dict[tuple[FaultKind, int, str, Extent | None], Fault] = {}
 
     def add(
         self,
@@ -99,13 +99,14 @@ class Faults:
         thread: int,
         deed: str,
         detail: str = "",
+        place: Extent | None = None,
         access: Access | None = None,
         request: Request | None = None,
     ) -> None:
-        if (kind, line.number, deed) not in self.found:
+        if (kind, line.number, deed, place) not in self.found:
             message = f"{line}: {self.geometry.name(thread)} {deed}{detail}"
             fault = Fault(kind, line.number, message, *self.geometry.place(thread), access, request)
-            self.found[kind, line.number, deed] = fault
+            self.found[kind, line.number, deed, place] = fault
 
 
 @dataclass(repr=False)

@@ -17,7 +17,8 @@ def _name(instruction: Instruction) -> str:
 
 
 class Usage:
-    def __init__(self, function: Function) -> None:
+    def __init__(self, function: Function, has_structs: bool = True) -> None:
+        self.has_structs = has_structs
         self.writers: dict[str, list[Instruction]] = defaultdict(list)
         self.readers: dict[str, list[Instruction]] = defaultdict(list)
         for instruction in function.instructions:
@@ -43,14 +44,15 @@ class Usage:
         """Whether it is stored where other threads or the host can see it."""
         return any(not re.search(r"\.(?:param|local)", reader.opcode) for reader in self.readers[name])
 
-    def has_neighbour(self, load: Instruction) -> bool:
-        """Whether another load takes nearby bytes through the same pointer, as in the copy of a struct."""
+    def may_copy_a_struct(self, load: Instruction) -> bool:
+        """Whether another load takes nearby bytes through the same pointer."""
 
         def offset(each: Instruction) -> int:
             found = re.search(r"\+(-?\d+)\s*\]", each.arguments[-1].text)
             return int(found[1]) if found else 0
 
-        others = (each for base in load.arguments[-1].names[:1] for each in self.readers[base])
+        bases = load.arguments[-1].names[:1] if self.has_structs else ()
+        others = (each for base in bases for each in self.readers[base])
         return any(_name(each) == "ld" and 0 < abs(offset(each) - offset(load)) <= 16 for each in others)
 
     def constant(self, name: str) -> str | None:

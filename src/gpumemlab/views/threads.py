@@ -105,6 +105,7 @@ def _add_bytes(picture: Picture, run: Trace, access: Access, request: Request) -
     """A row of sectors, without those in between that nobody touches."""
     addresses, width, size = request.addresses.tolist(), access.width, counts.SECTOR
     meant = nearest(run.extents, addresses[int(np.argmax(request.at_fault))]) or Extent("", 0, 0)
+    names = dict.fromkeys(each.name for address in addresses if (each := nearest(run.extents, address)))
     sectors = {byte // size for address in addresses for byte in (address, address + width - 1)}
     if 0 < meant.size <= WHOLE * size:
         sectors |= set(range(meant.start // size, (meant.start + meant.size - 1) // size + 1))
@@ -123,7 +124,8 @@ def _add_bytes(picture: Picture, run: Trace, access: Access, request: Request) -
             picture.box(
                 x + byte % size * scale, top, cell * scale, 22, Style.UNUSED if is_inside else Style.PADDING
             )
-        offset = f"{sector * size - (nearest(run.extents, sector * size) or meant).start:,}"
+        home = nearest(run.extents, sector * size) or meant
+        offset = f"{sector * size - home.start:,}" + f" of {home.name}" * (len(names) > 1)
         if labelled_to <= x <= WIDTH - MARGIN - 6.5 * len(offset):
             picture.wire((x, top + 22), (x, top + 34), Style.UNUSED)
             picture.label(x + 3, top + 31, offset, 10, "left", colour=MUTED)
@@ -135,7 +137,6 @@ def _add_bytes(picture: Picture, run: Trace, access: Access, request: Request) -
         _wire(picture, lane, left + width * scale / 2, at_fault)
     picture.label(MARGIN, top + 31, "byte", 11, "left", colour=MUTED)
     picture.bottom = top + 42
-    names = dict.fromkeys(each.name for address in addresses if (each := nearest(run.extents, address)))
     legend = {Style.USED: f"touched ({', '.join(names) or 'no allocation'})"}
     extras = {Style.WRONG: "at fault", Style.PADDING: "outside the allocation"}
     picture.legend(

@@ -74,8 +74,9 @@ BUILT_IN unsigned __activemask() { return __nvvm_activemask(); }
 BUILT_IN unsigned __ballot_sync(unsigned mask, int flag) { return __nvvm_vote_ballot_sync(mask, flag); }
 BUILT_IN int __all_sync(unsigned mask, int flag) { return __nvvm_vote_all_sync(mask, flag); }
 BUILT_IN int __any_sync(unsigned mask, int flag) { return __nvvm_vote_any_sync(mask, flag); }
+// Often only one lane has set the value. Unless told, clang would take it that all have.
 #define SHUFFLE(name, mode, last_lane)                                                     \
-  template <class T> BUILT_IN T name(unsigned mask, T value, int lane, int width = 32) {   \
+  template <class T> BUILT_IN T name(unsigned mask, T __attribute__((maybe_undef)) value, int lane, int width = 32) { \
     int words[(sizeof(T) + 3) / 4] = {};                                                   \
     __builtin_memcpy(words, &value, sizeof(T));                                            \
     for (int& word : words) word = __nvvm_shfl_sync_##mode##_i32(mask, word, lane, (32 - width) << 8 | last_lane); \

@@ -10,6 +10,17 @@
   typedef long ptrdiff_t;       typedef unsigned long size_t;
 GPUMEMLAB_INTEGERS
 namespace std { GPUMEMLAB_INTEGERS }
+typedef unsigned uint;
+#define CHAR_BIT 8
+#define UINT8_MAX 255
+#define UINT16_MAX 65535
+#define INT32_MAX INT_MAX
+#define INT32_MIN INT_MIN
+#define UINT32_MAX UINT_MAX
+#define INT64_MAX 9223372036854775807l
+#define INT64_MIN (-INT64_MAX - 1)
+#define UINT64_MAX (~0ul)
+#define SIZE_MAX UINT64_MAX
 #define INT_MAX 2147483647
 #define INT_MIN (-INT_MAX - 1)
 #define UINT_MAX 4294967295u

@@ -67,7 +67,7 @@ def _load(operands: Operands) -> Action:
         is_strong=polls or usage.seeds_a_swap(names[0]),
         needed=[n for n, name in enumerate(names) if not usage.is_only_stored(name)],
         copies=any(map(usage.is_copied_out, names)),
-        has_neighbour=space != "global" and usage.has_neighbour(operands.instruction),
+        may_copy_padding=space != "global" and usage.may_copy_a_struct(operands.instruction),
     )
     address, writers = operands.address(place, space), [operands.bits_writer(text, type_) for text in texts]
 
