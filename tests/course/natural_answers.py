@@ -57,8 +57,8 @@ def triangle_by_stop(lo, hi, n, element_bytes):
 
 
 def triangle_by_range(lo, hi, n, element_bytes):
-    rows = range(lo, min(n, hi))
-    return [2 * rows[0], len(range(2 * rows[0], rows[-1] + n)) * element_bytes] if rows else [0, 0]
+    rows = len(range(lo, min(n, hi)))
+    return [2 * lo, len(range(2 * lo, lo + rows - 1 + n)) * element_bytes] if rows else [0, 0]
 
 
 def ties_in_one_pass(constraints):

@@ -1,10 +1,13 @@
 """A right function passes in any natural style, and a wrong one never does."""
 
 import math
+import resource
+import signal
 import warnings
 from itertools import count
 
 import numpy as np
+import psutil
 import pytest
 
 from gpumemlab.course.exercises import exercise
@@ -12,6 +15,7 @@ from gpumemlab.course.exercises.catalogue import every_exercise
 from gpumemlab.course.exercises.child import plain
 from gpumemlab.course.exercises.code import edited, source_of
 from gpumemlab.course.exercises.feedback import Status
+from gpumemlab.course.exercises.isolation import CALL_SECONDS, MOST_BYTES
 from gpumemlab.course.exercises.shapes import conform, decode
 from gpumemlab.course.exercises.write import Write
 from tests.course.mutants import python_mutants, some
@@ -23,12 +27,29 @@ each_function = pytest.mark.parametrize(
 )
 
 
+@pytest.fixture
+def judges_limits():
+    """A mutant that runs away raises here, where the judge would stop its process."""
+
+    def stop(*_):
+        raise TimeoutError
+
+    earlier = signal.signal(signal.SIGVTALRM, stop)
+    memory = resource.getrlimit(resource.RLIMIT_AS)
+    resource.setrlimit(resource.RLIMIT_AS, (psutil.Process().memory_info().vms + MOST_BYTES, memory[1]))
+    yield
+    resource.setrlimit(resource.RLIMIT_AS, memory)
+    signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+    signal.signal(signal.SIGVTALRM, earlier)
+
+
 def first_difference(source, shape, expected):
     """Results are read as the judge reads them, but in this process, which is far quicker."""
     names = {"math": math, "np": np}
     exec(source, names)
     function = [*names.values()][-1]
     for case, right in expected.items():
+        signal.setitimer(signal.ITIMER_VIRTUAL, CALL_SECONDS)
         try:
             result = function(*case)
             plainly_right = type(result) is type(right) and result == right
@@ -40,12 +61,12 @@ def first_difference(source, shape, expected):
 
 
 @each_function
-def test_no_mutant_passes_unless_it_is_right_on_far_more_inputs(one):
+def test_no_mutant_passes_unless_it_is_right_on_far_more_inputs(one, judges_limits):
     shape = one.function.__annotations__["return"]
     tried, wide = (
         {case: one.function(*case) for case in cases} for cases in (one.cases.all, wide_inputs(one.number))
     )
-    # A mutant of a `while` loop may never end.
+    # A mutant of a `while` loop would often have to be waited for.
     others = [
         source_of(f) for f in (*RIGHT[one.number], *WRONG.get(one.number, ())) if "while" not in source_of(f)
     ]

@@ -33,7 +33,10 @@ class Evidence:
 
     def html(self) -> str:
         facts = f'<pre style="white-space:pre-wrap;margin:0.4em 0">{html.escape(str(self))}</pre>'
-        return facts + "".join(f"<div>{picture.html()}</div>" for picture in self.draw())
+        pictures = [f"<div>{picture.html()}</div>" for picture in self.draw()]
+        if len(pictures) > 2:
+            pictures[1:] = [_fold("More pictures", "".join(pictures[1:]))]
+        return facts + "".join(pictures)
 
 
 @dataclass(frozen=True)

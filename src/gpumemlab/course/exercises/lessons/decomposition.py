@@ -167,7 +167,7 @@ def _small_lookups() -> Iterator[Case]:
 
 
 def _large_lookup(random: Random, scale: int) -> Case:
-    rank, offset = random.randint(1, 5), random.randint(0, scale)
+    rank, offset = random.randint(1, 7), random.randint(0, scale)
     sizes = tuple(random.randint(2, max(round(scale ** (1 / rank)), 4)) for _ in range(rank))
     strides = _tile_strides(sizes, random.sample(range(rank), rank), random.choices([0, 0, 1, 2, 7], k=rank))
     index = [random.choice([0, size - 1, random.randrange(size)]) for size in sizes]
