@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from importlib import import_module
 from math import prod
 from typing import Any
 
 from gpumemlab.errors import InputError
-from gpumemlab.models.numbers import Number, equal, is_negative, whole
+from gpumemlab.models.numbers import Number, equal, expect, is_negative, sequence, whole
 
 
 def dense_strides(sizes: Sequence[Number]) -> tuple[Number, ...]:
@@ -32,10 +33,7 @@ class MemRef:
 
     def __post_init__(self) -> None:
         for field, one in (("sizes", "a size"), ("strides", "a stride")):
-            try:
-                values = tuple(getattr(self, field))
-            except TypeError:
-                raise InputError(f"{field} must be a sequence with one number for each axis") from None
+            values = sequence(getattr(self, field), field)
             object.__setattr__(self, field, tuple(whole(value, one) for value in values))
         object.__setattr__(self, "offset", whole(self.offset, "the offset"))
         object.__setattr__(self, "element_bytes", whole(self.element_bytes, "element_bytes"))
@@ -51,11 +49,19 @@ class MemRef:
 
     @classmethod
     def dense(cls, sizes: Sequence[Number], element_bytes: int = 4) -> MemRef:
-        return cls(tuple(sizes), dense_strides(sizes), 0, element_bytes)
+        sizes = tuple(whole(size, "a size") for size in sequence(sizes, "sizes"))
+        return cls(sizes, dense_strides(sizes), 0, element_bytes)
+
+    @classmethod
+    def parse(cls, text: str) -> MemRef:
+        """Read MLIR's spelling of a memref type. Each `?` becomes a symbol."""
+        expect(text, str, "the type")
+        # The reader is built on the models, so it cannot be imported with them.
+        return cls(*import_module("gpumemlab.ir.memref_text").read_memref(text))
 
     @classmethod
     def from_array(cls, array: Any) -> MemRef:
-        """Describe a NumPy or CuPy array. The offset counts from the allocation that owns its memory."""
+        """Describe an array or a tensor. The offset counts from the allocation that owns its memory."""
         from gpumemlab.models.arrays import describe
 
         return cls(*describe(array))
@@ -82,7 +88,7 @@ class MemRef:
         """Where an element lives, in elements from the base pointer."""
         if len(indices) != self.rank:
             raise InputError(f"a rank-{self.rank} view takes {self.rank} indices, not {len(indices)}")
-        return linear_index(self.offset, self.strides, indices)
+        return linear_index(self.offset, self.strides, [whole(index, "an index") for index in indices])
 
     def span(self) -> range:
         """The bytes this view can touch, counted from the base pointer."""

@@ -1,8 +1,10 @@
-"""One arithmetic path for integers and SymPy expressions."""
+"""One arithmetic path for integers and SymPy expressions, and the checks that bring arguments onto it."""
 
 from __future__ import annotations
 
 import operator
+from collections.abc import Mapping, Set
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from gpumemlab.errors import InputError
@@ -21,9 +23,30 @@ def whole(value: Any, what: str) -> Number:
         # Importing SymPy takes a third of a second, which integer-only callers need not pay.
         import sympy
 
-        if isinstance(value, sympy.Expr) and value.free_symbols and value.is_integer is not False:
+        symbolic = isinstance(value, sympy.Expr) and value.free_symbols
+        if symbolic and value.is_integer is not False and not value.has(sympy.Float):
             return value
         raise InputError(f"{what} must be an integer or a SymPy symbol, not {value!r}") from None
+
+
+def integer(value: Any, what: str) -> int:
+    """A Python int, which cannot wrap as NumPy's integers do."""
+    try:
+        return operator.index(value)
+    except TypeError:
+        raise InputError(f"{what} must be an integer, not {value!r}") from None
+
+
+def sequence(values: Any, what: str) -> tuple[Any, ...]:
+    if not isinstance(values, str | bytes | Set | Mapping):
+        with suppress(TypeError):
+            return tuple(values)
+    raise InputError(f"{what} must be a sequence, such as a tuple, not {values!r}")
+
+
+def expect(value: object, kind: type, what: str) -> None:
+    if not isinstance(value, kind):
+        raise InputError(f"{what} must be of type {kind.__name__}, not {type(value).__name__}")
 
 
 def is_negative(value: Number) -> bool:

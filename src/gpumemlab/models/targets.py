@@ -106,6 +106,6 @@ TARGETS: dict[str, Target] = {
 
 
 def target_named(name: str) -> Target:
-    if name not in TARGETS:
+    if not isinstance(name, str) or name not in TARGETS:
         raise InputError(f"unknown target {name!r}; choose from {', '.join(TARGETS)}")
     return TARGETS[name]
