@@ -85,7 +85,7 @@ def test_an_odd_stride_that_is_never_used_is_no_error():
         (lambda: MemRef((2,), (1,), element_bytes=0), "element_bytes"),
         (lambda: MemRef((M,), (1,)).span(), "use bounds"),
         (lambda: MemRef((2,), (1,)).index(0, 0), "takes 1 indices"),
-        (lambda: MemRef.from_array([1, 2]), "NumPy or CuPy"),
+        (lambda: MemRef.from_array([1, 2]), "DLPack or an array interface"),
         (
             lambda: MemRef.from_array(np.zeros(3, "i4,i1")["f0"]),
             "5 bytes, not a multiple of the element size 4",

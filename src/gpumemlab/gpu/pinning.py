@@ -1,4 +1,4 @@
-"""Page-locks a NumPy array in place, for fast transfers and for kernels that read it where it lies."""
+"""Page-locks a host array in place, for fast transfers and for kernels that read it where it lies."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,6 +11,7 @@ import numpy as np
 from gpumemlab.errors import InputError
 from gpumemlab.gpu.pinning_registry import Hold, Lease, PinningFailed, Registry
 from gpumemlab.gpu.probe import require_device
+from gpumemlab.models.foreign_arrays import host_array
 
 # cudaHostRegister's flags, which CuPy does not name.
 PORTABLE, MAPPED, READ_ONLY = 0x01, 0x02, 0x08
@@ -74,14 +75,12 @@ class Pinned:
 
 
 @contextmanager
-def pinned(array: np.ndarray[Any, Any]) -> Iterator[Pinned]:
+def pinned(array: Any) -> Iterator[Pinned]:
     """Page-lock the bytes that `array` spans. Leaving the block waits for the device, then unlocks them.
 
     A device view that outlives the block keeps them locked until it, and every slice of it, is gone.
     """
-    if not isinstance(array, np.ndarray):
-        kind = type(array)
-        raise InputError(f"pinned() takes a NumPy array, not {kind.__module__}.{kind.__name__}")
+    array = host_array(array)
     require_device()
     pin = Pinned(array)
     try:

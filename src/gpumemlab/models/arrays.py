@@ -1,4 +1,4 @@
-"""Reads the shape of a NumPy or CuPy array in MLIR's units."""
+"""Reads the shape of an array or a tensor in MLIR's units."""
 
 from contextlib import suppress
 from typing import Any
@@ -6,16 +6,20 @@ from typing import Any
 import numpy as np
 
 from gpumemlab.errors import InputError
+from gpumemlab.models.foreign_arrays import Elements, elements_of
 
 
 def describe(array: Any) -> tuple[tuple[int, ...], tuple[int, ...], int, int]:
     """Sizes, strides, offset and element bytes."""
     if isinstance(array, np.ndarray):
         offset_bytes = array.ctypes.data - allocation_of(array).start
-    elif hasattr(getattr(array, "data", None), "mem"):
+    elif hasattr(getattr(array, "data", None), "mem"):  # CuPy
         offset_bytes = array.data.ptr - array.data.mem.ptr
     else:
-        raise InputError(f"expected a NumPy or CuPy array, not {type(array).__name__}")
+        found = elements_of(array)
+        if isinstance(found, np.ndarray):
+            return describe(found)
+        array, offset_bytes = found, _offset_bytes(array, found)
     element_bytes = array.dtype.itemsize
     if element_bytes == 0:
         raise InputError(f"elements of dtype {array.dtype} have no bytes")
@@ -25,12 +29,21 @@ def describe(array: Any) -> tuple[tuple[int, ...], tuple[int, ...], int, int]:
             raise InputError(f"{what} is {nbytes} bytes, not a multiple of the element size {element_bytes}")
         return int(nbytes // element_bytes)
 
+    empty = 0 in array.shape
     # NumPy leaves any number in a stride that is never stepped along.
     strides = tuple(
-        in_elements(step, f"the stride of axis {axis}") if size > 1 and array.size else step // element_bytes
+        in_elements(step, f"the stride of axis {axis}") if size > 1 and not empty else step // element_bytes
         for axis, (size, step) in enumerate(zip(array.shape, array.strides, strict=True))
     )
     return tuple(array.shape), strides, in_elements(offset_bytes, "the offset"), element_bytes
+
+
+def _offset_bytes(source: Any, found: Elements) -> int:
+    """No protocol says where the allocation starts. PyTorch does; else the lowest element stands for it."""
+    if hasattr(source, "storage_offset"):
+        return int(source.storage_offset()) * found.dtype.itemsize
+    reaches = [(size - 1) * stride for size, stride in zip(found.shape, found.strides, strict=True)]
+    return 0 if 0 in found.shape else -sum(min(reach, 0) for reach in reaches)
 
 
 def allocation_of(array: np.ndarray[Any, Any]) -> range:
