@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from gpumemlab.errors import InputError
 from gpumemlab.models.layout import Layout, lay_out
-from gpumemlab.models.numbers import Number, whole
+from gpumemlab.models.numbers import Number, expect, sequence, whole
 from gpumemlab.models.targets import target_named
 
 if TYPE_CHECKING:
@@ -15,9 +16,21 @@ if TYPE_CHECKING:
 
 
 def layout(type_text: str, target: str = "nvptx64") -> Layout:
-    """Size, alignment and field offsets of an LLVM-dialect type on nvptx64, x86-64 or mlir-default."""
-    from gpumemlab.ir import parse_type
+    """Size, alignment and field offsets of the last type in some CUDA C++, or of an LLVM-dialect type.
 
+    The target is nvptx64, x86-64 or mlir-default.
+    """
+    from gpumemlab.ir import parse_type
+    from gpumemlab.ir.c_builtins import BUILTINS
+    from gpumemlab.ir.text import STRING
+
+    expect(type_text, str, "the type")
+    if type_text.strip() in BUILTINS:
+        return BUILTINS[type_text.strip()].on(target_named(target))
+    if re.search("[{;]", re.sub(STRING, "", type_text)):
+        from gpumemlab.ir.c_structs import read_layout
+
+        return read_layout(type_text, target_named(target))
     return lay_out(parse_type(type_text), target_named(target))
 
 
@@ -30,8 +43,8 @@ def allocation(accesses: str, element_bytes: int = 4, inner: Sequence[Number | s
     from gpumemlab.models.isl_to_sympy import parameter
     from gpumemlab.models.sizing import PARAM, Allocation
 
-    if isinstance(inner, int | str):
-        raise InputError(f"inner= must be a sequence, such as ({inner!r},)")
+    expect(accesses, str, "the access relation")
+    inner = sequence(inner, "inner=")
     accessed = parse_accesses(accesses)
     names = accessed.get_var_names(PARAM)
     sizes = [parameter(str(size)) if str(size) in names else whole(size, "an inner size") for size in inner]

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from gpumemlab.errors import InputError
-from gpumemlab.models.numbers import round_up
+from gpumemlab.models.numbers import integer, round_up
 from gpumemlab.models.targets import Target
-from gpumemlab.models.types import ArrayType, StructType, Type
+from gpumemlab.models.types import ArrayType, StructType, Type, nested_spelling
 
 if TYPE_CHECKING:
     import numpy as np
@@ -19,16 +19,33 @@ if TYPE_CHECKING:
 class Layout:
     """All figures are bytes. `size` includes tail padding; `store_size` is what a store may write."""
 
-    type: Type
+    type: Type  # for a C++ type, the LLVM type with the same fields; it knows nothing of alignas
     target: Target
     size: int
     alignment: int
     store_size: int
     offsets: Sequence[int] = ()  # a tuple for a struct, a range for an array
     children: tuple[Layout, ...] = field(default=(), repr=False)  # a struct's fields, or an array's element
+    # What only C++ says of a type:
+    c_name: str = field(default="", repr=False)
+    names: tuple[str, ...] = field(default=(), repr=False)  # of a struct's fields
+    kind: str = field(default="", repr=False)  # of an integer, as in NumPy: u(nsigned), b(ool) or V (opaque)
 
-    def child(self, index: int) -> Layout:
-        return self.children[0 if isinstance(self.type, ArrayType) else index]
+    @property
+    def spelling(self) -> str:
+        return self.c_name or nested_spelling(self.type)
+
+    def child(self, index: int | str) -> Layout:
+        """A field, by number or by name, or an array's element. Negative numbers count from the end."""
+        if isinstance(index, str) and index in self.names:
+            return self.children[self.names.index(index)]
+        if not isinstance(index, str):
+            index = integer(index, "the index")
+            if -len(self.offsets) <= index < len(self.offsets):
+                return self.children[0 if isinstance(self.type, ArrayType) else index]
+        part = "element" if isinstance(self.type, ArrayType) else "field"
+        known = ", ".join(self.names) or len(self.offsets) or "none"
+        raise InputError(f"{self.spelling} has no {part} {index!r}; it has {known}")
 
     def dtype(self) -> np.dtype[Any]:
         """The NumPy dtype with the same size and field offsets."""
@@ -42,17 +59,20 @@ def lay_out(type_: Type, target: Target) -> Layout:
         case StructType():
             return lay_out_struct(type_, target)
         case ArrayType(count, element_type):
-            element = lay_out(element_type, target)
-            step = round_up(element.size, element.alignment)
-            size = count * step
-            if max(size, count) >= 2**63:
-                raise InputError(f"{type_} does not fit in a 64-bit address space")
-            offsets = range(0, size, step) if step else _Zeros(count)
-            return Layout(type_, target, size, element.alignment, size, offsets, (element,))
+            return lay_out_array(count, lay_out(element_type, target))
         case _:
             return Layout(
                 type_, target, target.size(type_), target.alignment(type_), target.store_size(type_)
             )
+
+
+def lay_out_array(count: int, element: Layout) -> Layout:
+    type_, step = ArrayType(count, element.type), round_up(element.size, element.alignment)
+    size = count * step
+    if max(size, count) >= 2**63:
+        raise InputError(f"{type_} does not fit in a 64-bit address space")
+    offsets = range(0, size, step) if step else _Zeros(count)
+    return Layout(type_, element.target, size, element.alignment, size, offsets, (element,))
 
 
 def lay_out_struct(struct: StructType, target: Target) -> Layout:

@@ -7,7 +7,7 @@ from enum import Enum
 
 from gpumemlab.errors import InputError
 from gpumemlab.models.layout import Layout
-from gpumemlab.models.numbers import round_up
+from gpumemlab.models.numbers import expect, integer, round_up, sequence
 from gpumemlab.models.types import ArrayType, StructType
 
 
@@ -30,8 +30,8 @@ class NoSubslot(Enum):
 
 def gep_offset(layout: Layout, indices: Sequence[int]) -> int:
     """The first index steps over whole objects; each later one steps inside."""
-    if not indices:
-        raise InputError("a GEP needs at least one index")
+    expect(layout, Layout, "the layout")
+    indices = _indices(indices)
     offset = indices[0] * layout.size
     for index in indices[1:]:
         child = _step_into(layout, index)
@@ -42,8 +42,10 @@ def gep_offset(layout: Layout, indices: Sequence[int]) -> int:
 
 def subslot(layout: Layout, offset: int) -> Subslot | NoSubslot:
     """Which piece of a struct or array holds this byte."""
+    expect(layout, Layout, "the layout")
+    offset = integer(offset, "the offset")
     if not isinstance(layout.type, StructType | ArrayType):
-        raise InputError(f"{layout.type} has no fields: only structs and arrays are split")
+        raise InputError(f"{layout.spelling} has no fields: only structs and arrays are split")
     if not 0 <= offset < layout.size:
         return NoSubslot.OUT_OF_BOUNDS
     index = bisect_right(layout.offsets, offset) - 1
@@ -53,6 +55,8 @@ def subslot(layout: Layout, offset: int) -> Subslot | NoSubslot:
 
 def leaf(layout: Layout, offset: int) -> tuple[tuple[int, ...], Layout, int] | NoSubslot:
     """Follow `subslot` down to a scalar or vector: its path, its layout, and the byte within it."""
+    expect(layout, Layout, "the layout")
+    offset = integer(offset, "the offset")
     if not 0 <= offset < layout.size:
         return NoSubslot.OUT_OF_BOUNDS
     path: tuple[int, ...] = ()
@@ -66,6 +70,7 @@ def leaf(layout: Layout, offset: int) -> tuple[tuple[int, ...], Layout, int] | N
 
 def can_split(layout: Layout, chain: Sequence[int], access_bytes: int) -> bool:
     """Whether an access through a chain of byte GEPs stays in the field that the first GEP points into."""
+    chain, access_bytes = _indices(chain), _width(access_bytes)
     found = subslot(layout, chain[0])
     if isinstance(found, NoSubslot):
         return False
@@ -83,19 +88,21 @@ def fits(room: int, steps: Sequence[int], access_bytes: int) -> bool:
 
 def can_split_as_reviewed(layout: Layout, chain: Sequence[int], access_bytes: int) -> bool:
     """The draft looked at the second GEP's base again, so whatever used its result went unchecked."""
+    chain, access_bytes = _indices(chain), _width(access_bytes)
     return can_split(layout, chain[:2], access_bytes if len(chain) == 1 else 1)
 
 
 def upstream_gep_offset(layout: Layout, indices: Sequence[int]) -> int:
     """What MLIR 19 to 22 compute, faults included, given the target's alignments for scalars."""
+    indices = _indices(indices)
     gep_offset(layout, indices)
     offset = indices[0] * mlir_size(layout)
     for index in indices[1:]:
         if isinstance(layout.type, StructType):
             offset = upstream_field_start(offset, layout.children[: index + 1], layout.type.packed)
         else:
-            offset += index * mlir_size(layout.child(index))  # Fault: no rounding up to the alignment.
-        layout = layout.child(index)
+            offset += index * mlir_size(layout.children[0])  # Fault: no rounding up to the alignment.
+        layout = _step_into(layout, index)
     return offset
 
 
@@ -122,13 +129,27 @@ def mlir_size(layout: Layout) -> int:
             return layout.store_size
 
 
+def _indices(indices: Sequence[int]) -> list[int]:
+    if not (indices := [integer(index, "an index") for index in sequence(indices, "the indices")]):
+        raise InputError("a GEP needs at least one index")
+    return indices
+
+
+def _width(access_bytes: int) -> int:
+    if (width := integer(access_bytes, "access_bytes")) < 0:
+        raise InputError(f"access_bytes is negative: {width}")
+    return width
+
+
 def _stride(element: Layout) -> int:
     return round_up(element.size, element.alignment)
 
 
 def _step_into(layout: Layout, index: int) -> Layout:
     if not isinstance(layout.type, StructType | ArrayType):
-        raise InputError(f"too many indices: {layout.type} has no fields")
-    if isinstance(layout.type, StructType) and not 0 <= index < len(layout.children):
-        raise InputError(f"{layout.type} has no field {index}")
-    return layout.child(index)
+        raise InputError(f"too many indices: {layout.spelling} has no fields")
+    if isinstance(layout.type, ArrayType):
+        return layout.children[0]  # A GEP may step outside an array.
+    if not 0 <= index < len(layout.children):
+        raise InputError(f"{layout.spelling} has no field {index}")
+    return layout.children[index]

@@ -5,7 +5,7 @@ from itertools import groupby
 
 from gpumemlab.models.layout import Layout
 from gpumemlab.models.sroa import NoSubslot, leaf
-from gpumemlab.models.types import StructType, nested_spelling
+from gpumemlab.models.types import StructType
 from gpumemlab.views.picture import MARGIN, WIDTH, Picture
 from gpumemlab.views.ranges import Bar, add_bars
 from gpumemlab.views.style import MUTED, Style
@@ -30,10 +30,22 @@ def describe_layout(layout: Layout) -> str:
     return f"{layout.target.name}: {totals}"
 
 
+def path_name(layout: Layout, path: Sequence[int]) -> str:
+    """The way to a field as C++ writes it, `items[1].b`, or by number, `.1.1.0`."""
+    if not layout.c_name:
+        return "".join(f".{index}" for index in path)
+    name = ""
+    for index in path:
+        name += f".{layout.names[index]}" if layout.names else f"[{index}]"
+        layout = layout.child(index)
+    return name.removeprefix(".")
+
+
 def draw_layout(*layouts: Layout, marks: Marks | None = None, names: Sequence[str] = ()) -> Picture:
     """One map for each layout, on one scale. `names` replace the numbers of the outermost fields."""
-    picture = Picture("; ".join([str(layouts[0].type), *map(describe_layout, layouts)]))
-    picture.heading(str(layouts[0].type))
+    title = layouts[0].c_name or str(layouts[0].type)
+    picture = Picture("; ".join([title, *map(describe_layout, layouts)]))
+    picture.heading(title)
     for layout in layouts:
         add_layout(picture, layout, marks or {}, names)
     padding = {Style.PADDING: "padding"} if any(map(padding_bytes, layouts)) else {}
@@ -59,7 +71,7 @@ def _add_bytes(picture: Picture, layout: Layout, shown: range, marks: Marks, nam
     def owner(byte: int) -> tuple[int, tuple[tuple[int, ...], str] | NoSubslot]:
         found = leaf(layout, byte)
         row = (byte - shown.start) // COLUMNS
-        return row, found if isinstance(found, NoSubslot) else (found[0], nested_spelling(found[1].type))
+        return row, found if isinstance(found, NoSubslot) else (found[0], found[1].spelling)
 
     for (row, found), group in groupby(shown, owner):
         run = list(group)
@@ -71,7 +83,7 @@ def _add_bytes(picture: Picture, layout: Layout, shown: range, marks: Marks, nam
             picture.box(x, y + 16, len(run) * width, 32, Style.PADDING)
         elif isinstance(found, tuple):
             path, spelling = found
-            name = "".join(f".{index}" for index in path)
+            name = path_name(layout, path)
             if path and path[0] < len(names):
                 name = names[path[0]] + "".join(f"[{index}]" for index in path[1:])
             middle, room = x + len(run) * width / 2, len(run) * width - 3
@@ -87,9 +99,8 @@ def _add_outline(picture: Picture, layout: Layout, marks: Marks) -> None:
         layout.offsets[:MOST_FIELDS] if isinstance(layout.type, StructType) else ()
     ):
         span = range(start, start + layout.child(index).store_size)
-        bars.append(
-            Bar(f".{index} {nested_spelling(layout.child(index).type)}", [(span, Style.USED)], interval(span))
-        )
+        label = f"{path_name(layout, [index])} {layout.child(index).spelling}"
+        bars.append(Bar(label, [(span, Style.USED)], interval(span)))
     if isinstance(layout.type, StructType) and len(layout.offsets) > MOST_FIELDS:
         rest = range(layout.offsets[MOST_FIELDS], layout.size)
         bars.append(
