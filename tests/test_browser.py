@@ -40,8 +40,8 @@ def test_a_lesson_runs_and_its_explorer_responds(run_notebook, path):
     prompts = page.locator(".jp-CodeCell .jp-InputPrompt").all_inner_texts()
     assert prompts == [f"[{number}]:" for number in range(1, len(prompts) + 1)]
     explorers = page.locator(".gpumemlab-explorer")
-    widgets = page.locator(f"[data-mime-type='{WIDGET_VIEW}']")
-    expect(explorers).to_have_count(widgets.count(), timeout=MINUTES)
+    notebook = page.evaluate("jupyterapp.shell.currentWidget.context.model.toString()")
+    expect(explorers).to_have_count(notebook.count(WIDGET_VIEW), timeout=MINUTES)
     for explorer in explorers.all():
         assert fits_the_screen(page, explorer)
     own = explorers.filter(has=page.locator("button"))
