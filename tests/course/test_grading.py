@@ -198,7 +198,8 @@ def test_an_interrupt_leaves_no_process_and_no_file(tmp_path, number):
     # Learners' code can write only in its scratch folder, which lies in TMPDIR.
     scratch = Path(tempfile.mkdtemp())
     spin = (
-        "import os, subprocess\nchild = subprocess.Popen(['sleep', '600'])\n"
+        "import os, subprocess, sys\n"
+        "child = subprocess.Popen([sys.executable, '-c', 'import time; time.sleep(600)'])\n"
         "with open(os.environ['HOME'] + '/pids', 'w') as f: print(os.getpid(), child.pid, file=f)\n"
         "sum(range(10**15))"
     )

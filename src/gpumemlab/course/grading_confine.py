@@ -17,13 +17,8 @@ DEVICES = "/dev/null", "/dev/ptmx", "/dev/pts", "/dev/shm"  # for `!commands` an
 # From linux/landlock.h and linux/prctl.h.
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
 _ASK_VERSION, _PATH_BENEATH, _NO_NEW_PRIVILEGES = 1, 1, 38
-_WRITE_FILE, _MAKE_AND_REMOVE, _REFER, _TRUNCATE, _SCOPE_SIGNALS = (
-    1 << 1,
-    0x1FF << 4,
-    1 << 13,
-    1 << 14,
-    1 << 1,
-)
+_WRITE_FILE, _MAKE_AND_REMOVE, _REFER, _TRUNCATE = 1 << 1, 0x1FF << 4, 1 << 13, 1 << 14
+_SCOPE_SIGNALS = 1 << 1
 
 # Python's audit events that change a file. Each path is at a position, and so is the folder it starts from.
 _CHANGES = {
@@ -43,11 +38,9 @@ _COMPILER = re.compile(r"(mlir-[a-z-]+|clang|llc|lli|opt|nvcc|ptxas)(-\d+)?")
 
 def landlock_version() -> int:
     """0 or less where there is none: before Linux 5.13, in some containers, and on other systems."""
-    return (
-        int(ctypes.CDLL(None).syscall(_CREATE_RULESET, None, 0, _ASK_VERSION))
-        if sys.platform == "linux"
-        else 0
-    )
+    if sys.platform != "linux":
+        return 0
+    return int(ctypes.CDLL(None).syscall(_CREATE_RULESET, None, 0, _ASK_VERSION))
 
 
 def landlock(folder: Path) -> None:
@@ -78,10 +71,11 @@ def guard(folder: str) -> None:
     writable = [Path(path).resolve() for path in (folder, *DEVICES)]
 
     def check(path: Any) -> None:
-        if not isinstance(path, int) and not any(
-            map(Path(os.fsdecode(path)).resolve().is_relative_to, writable)
-        ):
-            raise PermissionError(f"{os.fsdecode(path)} is outside the grader's scratch folder")
+        if isinstance(path, int):  # a file that is already open
+            return
+        place = Path(os.fsdecode(path)).resolve()
+        if not any(map(place.is_relative_to, writable)):
+            raise PermissionError(f"{place} is outside the grader's scratch folder")
 
     def audit(event: str, arguments: tuple[Any, ...]) -> None:
         opens_to_write = event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR | os.O_CREAT)
