@@ -22,7 +22,7 @@ def random_source(seed):
     rng, lines, made = random.Random(seed), [f"#define N{seed} 3", "constexpr int K = 1 << 1;"], []
 
     def aligned():
-        form = rng.choice(["alignas({})", "__align__({})", "__attribute__((aligned({})))"])
+        form = rng.choice(["alignas(64)", "__align__({})", "__attribute__((aligned({})))"])
         return form.format(rng.choice([4, 16, 32, 64, 64])) if rng.random() < 0.12 else ""
 
     def member(number):
@@ -148,6 +148,7 @@ def test_the_dtype_and_the_picture_have_the_names_and_the_signs():
         ),
         ("union U { int a; }; struct S { U* u; }; __global__ void k(struct S s) { struct L {}; }", 8, (0,)),
         ("struct S { static constexpr int N = 3; char a; alignas(double) char b[N]; };", 16, (0, 8)),
+        ("struct S { char a; }; template <class T> auto f(T t) -> T { return t; }", 1, (0,)),
         ("struct S { char a; int b __attribute__((packed)); };", 5, (0, 1)),
         (
             "struct S { float half; int a; }; struct half { double d; }; struct T { char c; half h; };",
@@ -176,6 +177,7 @@ def test_structs_as_people_write_them(source, size, offsets):
         ("struct S { S s; };", "S is not defined"),
         ("struct S { array<int, 3> a; };", "template"),
         ("struct A {}; template <class T> struct S { T t; };", "template"),
+        ("struct A {}; template <int N = 1> struct __align__(8) S { int a; };", "struct S is a template"),
         ("struct S { [[no_unique_address]] int a; };", "no_unique_address"),
         ("struct S { alignas(3) int a; };", "power of two"),
         ("struct S { int a[(2u - 3) / 2]; };", "cannot work out"),

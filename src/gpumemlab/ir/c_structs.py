@@ -40,8 +40,7 @@ _NO_DATA = ("access_specifier", "friend_declaration", "template_declaration", "s
 _MEMBERS = ("field_declaration", "type_definition", "alias_declaration", "using_declaration")
 _BUILTIN_CLASSES = re.compile(r"(__)?(half|nv_\w+)2?|dim3")
 _LIKE_A_MACRO = re.compile(r"__\w+|[A-Z_]{4,}|.*\$.*")
-# The head of a definition that a macro, say, has made the grammar take for something else.
-_HEAD = re.compile(r"\b(?:struct|class|union)\b(?:[^;(){}=]|\((?:[^()]|\([^()]*\))*\))*(?<![) ]) ?\{")
+_HEAD = re.compile(r"\b(?:struct|class|union)\b(?! ?\w* ?[>,.])[^;(){}=]{,200}(?<![@ ])(?= ?\{)")
 
 
 def read_layout(text: str, target: Target) -> Layout:
@@ -72,10 +71,8 @@ class _Reader:
                 self.read_block(body if body.type == "declaration_list" else node, inner)
             elif (declared := self.declare(node, scope)) is not None:
                 self.last = declared
-            elif head := _HEAD.search(
-                re.sub(r"\{.*", "{", text_of(node)) if not node.has_error else text_of(node)
-            ):
-                template = refusal(node, f"{head[0][-60:-1].strip()} is a template, which is not laid out")
+            elif head := _missed_definition(node):
+                template = refusal(node, f"{head[:60]} is a template, which is not laid out")
                 self.last = template if node.type == "template_declaration" else self.unreadable(node)
 
     def declare(self, node: Node, scope: Scope) -> Declared | None:
@@ -241,9 +238,19 @@ class _Reader:
             raise refusal(node, f"two fields of {name} have the same name")
 
     def unreadable(self, node: Node) -> InputError:
-        node = first_error(node) or node
-        line = " ".join([*self.source.lines, "the end"][rows(node).start].split())
-        return refusal(node, f"cannot read {line[:100]!r}; check its syntax, and #define any macro in it")
+        error = first_error(node) or node
+        row = rows(error).start
+        # A macro often stands on the line above the one where the grammar gives up.
+        near = " ".join(" ".join(self.source.lines[max(row - 1, rows(node).start) : row + 1]).split())
+        return refusal(error, f"cannot read {near[:120]!r}; check its syntax, and #define any macro in it")
+
+
+def _missed_definition(node: Node) -> str:
+    """The head of a template, or of a struct that a macro has made the grammar take for something else."""
+    text = text_of(node) if node.has_error else "".join(text_of(node).partition("{")[:2])
+    for _ in range(8):
+        text = re.sub(r"\([^()]*\)", "@", text)  # A head that ends in parentheses is a function's.
+    return re.sub(r"\w+ ?@ ?", "", head[0]) if (head := _HEAD.search(text)) else ""
 
 
 def _innermost(layout: Layout) -> str:

@@ -84,6 +84,7 @@ def _add_bytes(picture: Picture, layout: Layout, shown: range, marks: Marks, nam
         elif isinstance(found, tuple):
             path, spelling = found
             name = path_name(layout, path)
+            spelling = spelling.replace("unsigned ", "u") if len(run) == 1 else spelling
             if path and path[0] < len(names):
                 name = names[path[0]] + "".join(f"[{index}]" for index in path[1:])
             middle, room = x + len(run) * width / 2, len(run) * width - 3
@@ -99,7 +100,7 @@ def _add_outline(picture: Picture, layout: Layout, marks: Marks) -> None:
         layout.offsets[:MOST_FIELDS] if isinstance(layout.type, StructType) else ()
     ):
         span = range(start, start + layout.child(index).store_size)
-        label = f"{path_name(layout, [index])} {layout.child(index).spelling}"
+        label = f"{path_name(layout, [index])}{':' * bool(layout.names)} {layout.child(index).spelling}"
         bars.append(Bar(label, [(span, Style.USED)], interval(span)))
     if isinstance(layout.type, StructType) and len(layout.offsets) > MOST_FIELDS:
         rest = range(layout.offsets[MOST_FIELDS], layout.size)
