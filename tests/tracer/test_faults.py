@@ -208,7 +208,8 @@ RIGHT = {
     "a warp's barrier": "s[t] = a[i]; __syncwarp(); b[i] = s[t ^ 1];",
     "a barrier in a branch of whole blocks": "if (blockIdx.x) __syncthreads(); b[i] = t;",
     "a write before an early return": "if (t > 40) { b[i] = 0; return; } __syncthreads(); a[i] = t;",
-    "a store that the compiler merges": "if (t > 40) { a[i] = 0; return; } s[t] = b[i]; __syncthreads(); a[i] = s[40 - t];",
+    "a store that the compiler merges": "if (t > 40) { a[i] = 0; return; } "
+    "s[t] = b[i]; __syncthreads(); a[i] = s[40 - t];",
     "neighbouring bytes": "((char*)a)[i] = t;",
     "global memory within a block": "a[i] = t; __syncthreads(); b[i] = a[i ^ 63];",
     "a flag behind a fence": PUBLISH.replace("FENCE", "__threadfence()") + RECEIVE,
