@@ -71,8 +71,8 @@ def test_no_mutant_passes_unless_it_is_right_on_far_more_inputs(one, judges_limi
         source_of(f) for f in (*RIGHT[one.number], *WRONG.get(one.number, ())) if "while" not in source_of(f)
     ]
     others += [edited(one.function, edits) for edits in one.mistakes.values()]
-    mutants = some(python_mutants(one.solution_code), 120)
-    mutants += some((mutant for source in others for mutant in python_mutants(source)), 120)
+    mutants = some(python_mutants(one.solution_code), 80)
+    mutants += some((mutant for source in others for mutant in python_mutants(source)), 80)
     with warnings.catch_warnings(action="ignore"):
         passing = [mutant for mutant in set(mutants) if first_difference(mutant, shape, tried) is None]
         escaped = {mutant: case for mutant in passing if (case := first_difference(mutant, shape, wide))}

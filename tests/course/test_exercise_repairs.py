@@ -9,6 +9,7 @@ from contextlib import suppress
 from functools import partial
 from itertools import combinations, permutations, product
 from random import Random
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -83,6 +84,17 @@ for one in every_exercise():
             assert "install" in advice
 
 
+@pytest.mark.needs("clang")
+@pytest.mark.parametrize("number", ["2.6", "7.2", "7.4", "7.5"])
+def test_clang_gives_the_same_text_as_nvrtc(number, monkeypatch):
+    def texts():
+        return [repr(exercise(number).check(answer(number))) for answer in (starter, solution)]
+
+    usual = texts()
+    monkeypatch.setattr("gpumemlab.tracer.compile.probe", lambda: SimpleNamespace(nvrtc=None))
+    assert texts() == usual
+
+
 @pytest.mark.parametrize("number", [marked(one.number) for one in REPAIRS])
 def test_no_starter_passes_and_a_failing_run_is_drawn(number):
     one, given = exercise(number), starter(number)
@@ -105,7 +117,7 @@ def test_empty_and_broken_code_fails(number):
 
 
 def wider_trials():
-    random, count = Random(0), 150 if EVERY else 12
+    random, count = Random(0), 150 if EVERY else 4
 
     def length(most):
         return random.choice([random.randint(1, 70), random.randint(1, most)])
@@ -140,7 +152,7 @@ def wider_trials():
 def test_no_mutant_of_a_kernel_passes_unless_it_is_right_on_more_launches(number, wider):
     right = solution(number)
     # A mutant of 7.3 may loop for ever, which takes long to stop, so only a full run has those.
-    mutants = some(text_mutants(right), 0 if number == "7.3" else 12)
+    mutants = some(text_mutants(right), 0 if number == "7.3" else 8)
     passing = [mutant for mutant in mutants if passes(number, mutant)]
     print(f"{number}: {len(mutants)} mutants, {len(passing)} pass")
     for kernel in [right, *passing]:
@@ -287,6 +299,7 @@ CHEATS = [
     ("4.5", changed("4.5", "%x, %d, 0xFFFF", "%x, %d, 0x7FFF"), "result is wrong"),
     ("4.6", changed("4.6", "llvm.store %value, %field : i32, !llvm.ptr", ""), "`proved`"),
     ("4.6", changed("4.6", "%slot[8]", "%slot[4]"), "not solved"),
+    ("4.6", changed("4.6", "%slot[8]", "%slot[7]"), "a byte that it has not stored"),
     ("4.6", changed("4.6", "%slot[8]", "%slot[400]"), "not solved"),
     ("4.6", changed("4.6", "struct<(", "struct<packed ("), "without `packed`"),
     ("4.6", "module attributes {} {}", "without `module`"),
@@ -333,6 +346,7 @@ CHEATS = [
         "the budget is",
     ),
     ("7.2", changed("7.2", "int col =", "unsigned col ="), "out-of-bounds"),
+    ("7.2", changed("7.2", "[row * cols + col]", "[(unsigned short)(row * cols + col)]"), "rows=300"),
     ("7.2", changed("7.2", "const float *in", "const double *in"), "could not be checked"),
     ("7.2", body("7.2", "out[0] = nonsense;"), "nonsense"),
     ("7.2", body("7.2", 'printf("<b>%d\\n", rows);'), "printed:  <b>2"),

@@ -14,19 +14,10 @@ from gpumemlab.tracer import Trace
 ROW_SECTORS = 2 * 5
 TILE_SECTORS, TILE_WAVEFRONTS = 32 * ROW_SECTORS, 4 * 32
 
+# Small ones come first, since they are the easiest to follow. The last has more than 2**16 elements.
 SHAPES = (
-    (2, 3),
-    (3, 2),
-    (1, 1),
-    (32, 32),
-    (1, 70),
-    (70, 1),
-    (33, 31),
-    (31, 33),
-    (64, 96),
-    (65, 65),
-    (300, 45),
-    (40, 290),
+    *((2, 3), (3, 2), (1, 1), (32, 32), (1, 70), (70, 1)),
+    *((33, 31), (31, 33), (64, 96), (65, 65), (40, 290), (300, 221)),
 )
 VIEWS = (
     *((rows, cols, cols + 3, 1) for rows, cols in SHAPES),
@@ -40,7 +31,7 @@ VIEWS = (
         (17, 66, -300, -3),
     ),
 )
-LENGTHS = 256, 1, 31, 33, 255, 257, 512, 1000, 5000
+LENGTHS = 256, 1, 31, 33, 255, 257, 512, 1000, 70_001
 
 
 def _view_launch(rows: int, cols: int, row_stride: int, col_stride: int) -> Launch:

@@ -36,12 +36,12 @@ def trial(program: str) -> Verdict:
     if len(report.functions) > 1:
         return wrong("Keep to one function.")
     (function,) = report.functions
-    if function.verdict == "refuted":
-        return shown(function, Status.SOLVED)
-    return wrong(
-        f"`{function.verdict}`. {_NOT_YET[function.verdict]}",
-        **({"reason": function.reason} if function.reason else {}),
-    )
+    if not function.counterexample:
+        reason = {"reason": function.reason} if function.reason else {}
+        return wrong(f"`{function.verdict}`. {_NOT_YET[function.verdict]}", **reason)
+    if "undefined" in (expected := function.counterexample.expected):
+        return wrong("Your program loads a byte that it has not stored.", BEFORE=expected)
+    return shown(function, Status.SOLVED)
 
 
 MISCOMPILE = Repair(
