@@ -1,11 +1,11 @@
 import json
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
-import typer
 from typer.testing import CliRunner
 
-from gpumemlab.cli.lint import lint
+from gpumemlab.cli import app
 from gpumemlab.lint import lint_paths
 from gpumemlab.lint.files import MAX_BYTES
 
@@ -13,9 +13,7 @@ SAMPLE = Path(__file__).with_name("inline_asm.cu").read_bytes()
 
 
 def run(*arguments):
-    app = typer.Typer()
-    app.command()(lint)
-    return CliRunner().invoke(app, [str(argument) for argument in arguments])
+    return CliRunner().invoke(app, ["lint", *map(str, arguments)])
 
 
 @pytest.mark.parametrize(
@@ -46,7 +44,7 @@ def test_warnings_exit_0_and_the_text_is_the_repr(tmp_path):
     path = tmp_path / "a.cu"
     path.write_text('void f() { asm("bar.sync 0;" :: "r"(x /* \x1b[2J */ + 1)); asm(TEXT); }')
     result = run(path)
-    assert result.exit_code == 0
+    assert (result.exit_code, run(path, "--strict").exit_code) == (0, 1)
     assert result.stdout == f"{lint_paths(path)!r}\n"
     assert "0 errors, 1 warning" in result.stdout
     assert f"{path}:1: not checked: " in result.stdout
@@ -81,3 +79,49 @@ def test_a_folder_is_searched_once_and_unread_files_are_listed(tmp_path):
     report = lint_paths([tmp_path, tmp_path / "src/a.cu"])
     assert (report.files, report.checked) == (2, 10)
     assert [Path(place.file).name for place in report.unread_files] == ["blob.h", "self.cu"]
+
+
+def test_a_folder_with_nothing_to_read_says_so(tmp_path):
+    result = run(tmp_path)
+    assert f"{tmp_path}: not checked: no C, C++, CUDA or Python file" in result.stdout
+    assert "Nothing was checked" in result.stdout and "0 errors" not in result.stdout
+    assert (result.exit_code, run(tmp_path, "--strict").exit_code) == (0, 1)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "files"),
+    [
+        (". --exclude vendor/", 1),
+        (". --exclude ./src/vendor --exclude *.cu", 0),
+        (". --exclude vendor/**", 1),
+        ("src/a.cu src/vendor/deep/b.cu --exclude vendor", 1),
+        (". --exclude build", 2),
+    ],
+)
+def test_exclude(tmp_path, monkeypatch, arguments, files):
+    (tmp_path / "build/src/vendor/deep").mkdir(parents=True)
+    monkeypatch.chdir(tmp_path / "build")
+    for name in ("src/a.cu", "src/vendor/deep/b.cu"):
+        Path(name).write_bytes(SAMPLE)
+    assert json.loads(run(*arguments.split(), "--json").stdout)["files"] == files
+
+
+def test_a_comment_silences_one_rule_at_one_statement(tmp_path):
+    bad = 'asm("add.s32 %0, %0, 1;" : "=r"(a));'
+    comment = "// gpumemlab: ignore[read-before-write] any value will do"
+    lines = [f"{bad} {comment}", bad, comment, bad, bad, f"{bad} // gpumemlab: ignore[unused-operand]"]
+    (tmp_path / "a.cu").write_text("\n".join(lines))
+    report = lint_paths(tmp_path)
+    assert [finding.line for finding in report.findings] == [2, 5, 6]
+    assert repr(report).endswith("2 findings silenced.")
+
+
+def test_github_annotations_are_escaped(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("a,b.cu").write_bytes(SAMPLE)
+    first = run(".", "--github").stdout.splitlines()[0]
+    assert first.startswith("::error file=a%2Cb.cu,line=7,title=read-before-write::%250 is read")
+
+
+def test_version():
+    assert CliRunner().invoke(app, ["--version"]).stdout == f"gpumemlab {version('gpumemlab')}\n"

@@ -19,8 +19,9 @@ def test_report_text():
         'use "+r"(sum) [read-before-write]',
         "a.cu:12: error: %0 is written only under a guard or branch, so its earlier value is lost: "
         'use "+r"(v) [conditional-write]',
-        'a.cu:17: error: %0 is an input, but `add.s32` writes it: list it among the outputs as "+r"(x), '
-        "or work in a local .reg [input-written]",
+        "a.cu:17: error: %0 is an input, but `add.s32` writes it: work on a copy, made inside braces by "
+        "`.reg .b32 copy; mov.b32 copy, %0;`, and give any result that later code needs an output of its own "
+        "[input-written]",
         "3 errors, 0 warnings. 5 asm statements in 1 file: 5 checked, 0 not checked, "
         "0 for other architectures.",
     ]
@@ -63,7 +64,7 @@ def test_report_text():
     ],
 )
 def test_guards_and_branches(ptx, expected):
-    assert verdicts("st.shared.u32 [%1], %2;" + ptx, OUT_IN_IN) == expected
+    assert verdicts(f"{{ st.shared.u32 [%1], %2; {ptx} }}", OUT_IN_IN) == expected
 
 
 def test_a_long_chain_of_conditions_is_followed():
@@ -166,7 +167,7 @@ def test_an_mma_accumulator_gets_one_message():
         ("mbarrier.frobnicate.b64 %0, [%1];", OUT_IN, "unknown instruction"),
         ("add%1.f32 %0, %0, %0;", ': "+f"(v) : "C"(mode)', '"C" operand'),
         ("add.s32 %0, %1, ", OUT_IN, "cannot read the PTX"),
-        ("mov.b32 t, %1\\n mov.b32 %0, t;", OUT_IN, "cannot read the PTX"),
+        ("mov.b32 %0 %1;", OUT_IN, "cannot read the PTX"),
         ("mov.b32 %0, %r1;", OUT_IN, "modifier"),
     ],
 )

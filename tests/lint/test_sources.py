@@ -38,6 +38,8 @@ def counts(report):
         '\nasm(\n#if A\n"mov.b32 %0, %1;"\n#else\n"add.s32 %0, %0, %1;"\n#endif\n : "=r"(a) : "r"(b));',
         f'\nasm("add.s32 %0, %0, 1; {USES}" : "=r"(a) : {MANY});',
         f'\nasm("add.s32 %0, %0, %21; {USES}" : "=r"(a) : {MANY}, /* last */ "r"(g(c)));',
+        '#define OP "add" TYPE // "sub"\nasm(OP " %0, %0, 1;" : "=r"(a));\n#define TYPE ".s32"\n',
+        '#define OUT "=r"\nasm("add.s32 %0, %0, 1;" : OUT(a));',
         f'\n#define M asm("add.s32 %0, %0, 1; {USES}" : "=r"(a) : {MANY});\n',
     ],
 )
@@ -70,6 +72,8 @@ def test_mentions_are_not_statements(source):
         'asm("ld.u32 %0, [%1];" : "=r"(a) : POINTER(b));',
         'asm("ld.u32 %0, [%1];" : "=" LETTER(a) : "l"(b));',
         "asm(TEXT);",
+        "#define TEXT TEXT TEXT\nasm(TEXT);",
+        '#define OP "add.s32"\n#define M(OP) asm(OP " %0, %0, 1;" : "=r"(a))\n',
         '__host__ __device__ void f() { asm("add %1, %0;" : "+r"(a) : "r"(b)); }',
         "#define ASM asm volatile\n",
         'asm("mov.b32 %0, 1;" : "=r"(a',
@@ -80,6 +84,13 @@ def test_mentions_are_not_statements(source):
 def test_unreadable_statements_are_counted(source):
     report = lint_source(source)
     assert (counts(report), report.findings) == ((0, 1, 0), [])
+
+
+@pytest.mark.parametrize(("sign", "expected"), [("+", []), ("=", ["read-before-write"])])
+def test_a_fault_must_hold_for_every_definition_of_a_macro(sign, expected):
+    macro = '#if WIDE\n#define TYPE ".s64"\n#else\n#define TYPE ".s32"\n#endif\n'
+    report = lint_source(f'{macro}asm("add" TYPE " %0, %0, 1;" : "{sign}r"(a));')
+    assert (counts(report), [finding.rule for finding in report.findings]) == ((1, 0, 0), expected)
 
 
 def test_branches_of_the_same_condition_go_together():
@@ -101,6 +112,11 @@ def test_branches_of_the_same_condition_go_together():
         'asm("add.d %0, %0, %1;" : "=f"(a) : "f"(b));',
         'asm("v_add_f32 %0, %0, %1;" : "=v"(a) : "v"(b));',
         'asm(OPCODE " %0" : "=v"(a));',
+        'asm("%0 = add(%1, %2);" : "=r"(a) : "r"(b), "r"(c));',
+        'asm("{ dcfetch(%0) }" :: "r"(a));',
+        'asm("amoswap.w.aqrl %0, %1, (%2);" : "=r"(a) : "r"(b), "r"(c));',
+        'asm("csrr %0, " NAME : "=r"(a));',
+        'asm("vsetvli " ARGUMENTS : "=vr"(a));',
         'int g() asm("renamed");',
         "__asm { mov eax, 1 }",
         "__asm int 3",

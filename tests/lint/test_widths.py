@@ -81,7 +81,7 @@ def test_the_width_rule_agrees_with_ptxas():
         ("ld.shared.f32 %0, [0];", ': "=d"(v)', "error", '"=f"(v)'),
         ("shl.b64 t, t, %0;", ':: "l"(x)', "error", '"r"(x)'),
         ("add.s32 %0, %0, 1;", ': "+f"(v)', "warning", '"+r"(v)'),
-        ("ld.global.u32 t, [%0 + 4];", ':: "r"(x)', "warning", '"l"(x)'),
+        ("ld.global.u32 t, [%0 + 4];", ':: "d"(x)', "warning", '"l"(x)'),
     ],
 )
 def test_the_message_gives_the_right_constraint(ptx, operands, severity, corrected):

@@ -1,5 +1,7 @@
 """The `gpumemlab` command. Each subcommand has a module, which imports its machinery only when it runs."""
 
+from typing import Annotated
+
 import typer
 
 from gpumemlab.cli.doctor import doctor
@@ -15,6 +17,25 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        typer.echo(f"gpumemlab {version('gpumemlab')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
 app.command(context_settings={"ignore_unknown_options": True})(lab)
 app.command()(doctor)
 app.command()(verify)

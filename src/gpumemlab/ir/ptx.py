@@ -56,6 +56,8 @@ class Program:
     declarations: list[Declaration] = field(default_factory=list)
     # A label leads to one instruction, or through .branchtargets to several.
     labels: dict[str, list[int]] = field(default_factory=dict)
+    # The labels and variables declared outside all braces. `r<3>` is listed as `r<`.
+    outer_names: list[str] = field(default_factory=list)
 
 
 def without_comments(text: str) -> str:
@@ -99,7 +101,7 @@ def _declared_names(item: re.Match[str]) -> list[str]:
 
 
 def _resolve(items: list[tuple[re.Match[str], list[int]]], declared: set[tuple[str, int]]) -> Program:
-    program = Program()
+    program = Program(outer_names=sorted(name for name, scope in declared if scope == 0))
     tables = {}
     label = ""
 

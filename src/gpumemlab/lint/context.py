@@ -3,42 +3,111 @@
 import re
 from collections.abc import Iterator
 from itertools import islice
+from typing import Literal, NamedTuple
 
 from tree_sitter import Node
 
-from gpumemlab.lint.sites import Site, ancestors, text_of
+from gpumemlab.lint.sites import ancestors, text_of
+from gpumemlab.lint.statement import Operand
 
 _LOOK_BACK = 200
 _PARAMETERS = ("parameter_declaration", "optional_parameter_declaration")
+_REPEATED = ("for_statement", "for_range_loop", "while_statement", "do_statement", "lambda_expression")
+_VARIABLE = re.compile(r"([A-Za-z_]\w*)((?:\.\w+|\[\w+\])*)")
 
 
-def is_device_code(site: Site) -> bool:
-    for node in ancestors(site.keyword):
-        if node.type == "function_definition" and (body := node.child_by_field_name("body")):
-            head = site.source[node.start_byte : body.start_byte]
-            return b"__device__" in head or b"__global__" in head
-    return False
+class _Origin(NamedTuple):
+    specifiers: str
+    declarator: str
+    value: str | None
+    is_parameter: bool
+
+    @property
+    def is_pointer(self) -> bool:
+        return "*" in self.declarator or ("[" in self.declarator and self.is_parameter)
 
 
-def holds_value(site: Site, expression: str) -> bool:
-    """Whether the function visibly gives this operand a value before the statement."""
-    variable = re.fullmatch(r"(\w+)(\.\w+|\[\w+\])*", expression.strip())
-    if variable is None:
+def is_device_code(keyword: Node | None) -> bool:
+    return keyword is None or re.search("__device__|__global__", _head(_function(keyword))) is not None
+
+
+def is_emitted_once(keyword: Node | None) -> bool:
+    """Whether nothing can inline or unroll the statement: it is in a kernel, and in no loop."""
+    if keyword is None or any(node.type in _REPEATED for node in ancestors(keyword)):
         return False
-    for node in islice(_earlier(site.keyword), _LOOK_BACK):
+    return "__global__" in _head(_function(keyword))
+
+
+def holds_value(keyword: Node | None, expression: str) -> bool:
+    """Whether the function visibly gives this operand a value before the statement."""
+    variable = _VARIABLE.fullmatch(expression.strip())
+    origin = variable and _origin(keyword, variable)
+    if not variable or not origin:
+        return False
+    # What a reference or a pointer leads to may be fresh.
+    is_elsewhere = "&" in origin.declarator or (origin.is_pointer and bool(variable[2]))
+    return (origin.value is not None or origin.is_parameter) and not is_elsewhere
+
+
+def address_kind(keyword: Node | None, expression: str) -> Literal["shared", "generic"] | None:
+    """What sort of address the expression visibly is."""
+    variable = _VARIABLE.fullmatch(expression.strip())
+    origin = _origin(keyword, variable) if variable and not variable[2] else None
+    value = origin.value or "" if origin else expression
+    if "cvta_shared_to_generic" in value:
+        return None
+    if "cvta_generic_to_shared" in value:
+        return "shared"
+    # A pointer that was passed in or cast may hold an offset, so only the address of a variable is sure.
+    target = re.fullmatch(r"&?\s*(\w+)\s*(\[.*\]|\+.*)?", value.strip() or expression.strip())
+    home = target and _origin(keyword, target)
+    is_address = home and target and ("&" in target[0] or ("[" in home.declarator and "[" not in target[0]))
+    return "generic" if is_address and home and "__shared__" in home.specifiers else None
+
+
+def may_share_register(keyword: Node | None, output: Operand, source: Operand) -> bool:
+    """Whether one value can be both: in `x = f(x)` round a loop, or in `f(x, x)` for a `+` operand."""
+    if keyword is None or output.letter != source.letter:
+        return False
+    ours, theirs = (_VARIABLE.fullmatch(operand.expression.strip()) for operand in (output, source))
+    if not ours or not theirs or "_" in (ours[0], theirs[0]) or ours[2] != theirs[2]:
+        return False
+    if ours[0] == theirs[0]:
+        return True
+    given, result = _origin(keyword, theirs, declared=True), _origin(keyword, ours, declared=True)
+    if not given or not result or not given.is_parameter or given.is_pointer:
+        return False
+    if "+" in output.constraint:
+        return result.is_parameter
+    is_returned = re.search(rf"\breturn\s+{ours[1]}\s*;", text_of(_function(keyword))) is not None
+    return result.is_parameter or is_returned
+
+
+def _function(keyword: Node) -> Node | None:
+    return next((node for node in ancestors(keyword) if node.type == "function_definition"), None)
+
+
+def _head(function: Node | None) -> str:
+    parts = function.children if function else []
+    return " ".join(text_of(part) for part in parts if part.type != "compound_statement")
+
+
+def _origin(keyword: Node | None, variable: re.Match[str], declared: bool = False) -> _Origin | None:
+    """The nearest assignment or declaration, or with `declared` the declaration."""
+    for node in islice(_earlier(keyword) if keyword else (), _LOOK_BACK):
         if node.type == "expression_statement" and node.children[0].type == "assignment_expression":
-            if text_of(node.children[0].child_by_field_name("left")) in (variable[0], variable[1]):
-                return True
+            left, right = map(node.children[0].child_by_field_name, ("left", "right"))
+            if not declared and text_of(left) in (variable[0], variable[1]):
+                return _Origin("", "", text_of(right), is_parameter=False)
         elif node.type == "declaration" or node.type in _PARAMETERS:
-            for declarator in node.children_by_field_name("declarator"):
-                is_initialised = declarator.type == "init_declarator"
-                text = text_of(declarator.child_by_field_name("declarator") if is_initialised else declarator)
+            declarators = node.children_by_field_name("declarator")
+            for declarator in declarators:
+                value = declarator.child_by_field_name("value")
+                text = text_of(declarator.child_by_field_name("declarator") if value else declarator)
                 if re.findall(r"\w+", text.partition("[")[0])[-1:] == [variable[1]]:
-                    # What a reference or a pointer leads to may be fresh.
-                    is_pointer = "*" in text or ("[" in text and node.type in _PARAMETERS)
-                    is_elsewhere = "&" in text or (is_pointer and variable[2] is not None)
-                    return (is_initialised or node.type in _PARAMETERS) and not is_elsewhere
-    return False
+                    specifiers = text_of(node).partition(text_of(declarators[0]))[0]
+                    return _Origin(specifiers, text, value and text_of(value), node.type in _PARAMETERS)
+    return None
 
 
 def _earlier(keyword: Node) -> Iterator[Node]:

@@ -9,11 +9,29 @@ from gpumemlab.errors import InputError
 MAX_BYTES = 16 * 2**20
 SUFFIXES = frozenset(
     {".cu", ".cuh", ".c", ".cc", ".cpp", ".cxx", ".c++", ".h", ".hh", ".hpp", ".hxx", ".h++"}
-    | {".inl", ".inc", ".ipp", ".tpp", ".tcc", ".impl", ".hip"}
+    | {".inl", ".inc", ".ipp", ".tpp", ".tcc", ".impl", ".hip", ".py"}
 )
 
 
-def sources_under(folder: Path, on_error: Callable[[OSError], None]) -> Iterator[Path]:
+def exclusion(patterns: list[str], named: Path) -> Callable[[Path], bool]:
+    """A glob is matched against the end of a path, and of each folder on the way to it."""
+    if not all(Path(pattern).parts for pattern in patterns):
+        raise InputError("A pattern to exclude must name a file or folder, such as third_party or '*.inl'.")
+    # The folders that the project happens to lie in do not count.
+    start = named.absolute()
+    root = Path.cwd() if start.is_relative_to(Path.cwd()) else start.parent
+
+    def is_excluded(path: Path) -> bool:
+        whole = path.absolute()
+        parts = [whole, *whole.parents][: len(whole.parts) - len(root.parts)]
+        return any(part.match(pattern) for part in parts for pattern in patterns)
+
+    return is_excluded if patterns else lambda path: False
+
+
+def sources_under(
+    folder: Path, is_excluded: Callable[[Path], bool], on_error: Callable[[OSError], None]
+) -> Iterator[Path]:
     """In a fixed order. Links are followed, each folder is entered once, and hidden folders are left out."""
     entered = set()
     for parent, folders, names in os.walk(folder, onerror=on_error, followlinks=True):
@@ -22,12 +40,15 @@ def sources_under(folder: Path, on_error: Callable[[OSError], None]) -> Iterator
             folders.clear()
             continue
         entered.add(real)
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        folders[:] = sorted(
+            name for name in folders if not name.startswith(".") and not is_excluded(here / name)
+        )
         for name in sorted(names):
             path = here / name
             # Headers in the style of the standard library, such as <cuda/pipeline>, have no suffix.
             wanted = path.suffix.lower() in SUFFIXES if path.suffix else "include" in real.parts
-            if wanted and not name.startswith(".") and (path.is_file() or not path.exists()):
+            wanted = wanted and not name.startswith(".") and not is_excluded(path)
+            if wanted and (path.is_file() or not path.exists()):
                 yield path
 
 

@@ -81,6 +81,45 @@ class Flow:
             for step in self.steps
         )
 
+    def read_after(self, output: str) -> dict[str, Step]:
+        """What a later instruction can read once the output is written, with the first such instruction."""
+        found: dict[str, Step] = {}
+        # After `mov %0, %1` the two are equal, so reading that one does no harm.
+        pending = [
+            (
+                at + 1,
+                step.instruction.guard,
+                step.read[0] if step.name == "mov" and len(step.read) == 1 else "",
+            )
+            for at, step in reversed(list(enumerate(self.steps)))
+            if output in step.written
+        ]
+        seen = set()
+        while pending:
+            # The write's guard holds until something sets that predicate again.
+            at, holds, copied = state = pending.pop()
+            if state in seen or at == len(self.steps):
+                continue
+            seen.add(state)
+            step, guard = self.steps[at], self.steps[at].instruction.guard
+            is_same = guard and holds and guard.names == holds.names
+            if guard and holds and is_same and ("!" in guard.text) != ("!" in holds.text):
+                pending.append((at + 1, holds, copied))
+                continue
+            found = {name: step for name in step.read if name != copied} | found
+            if holds and holds.names[0] in step.written:
+                holds = None
+            pending += [(target, holds, copied) for target in self._targets(step)]
+            if step.name not in (*_JUMPS, *_STOPS) or (guard and not is_same):
+                pending.append((at + 1, holds, copied))
+        return found
+
+    def _targets(self, step: Step) -> list[int]:
+        """A label that is not here belongs to another statement, which takes the path over."""
+        arguments = step.instruction.arguments
+        has_label = step.name in _JUMPS and arguments and arguments[-1].names
+        return self._labels.get(arguments[-1].names[0], []) if has_label else []
+
     def _advance(self, path: Path, output: str, relevant: set[str], found: Unwritten) -> Iterator[Path]:
         step = self.steps[path.at]
         following = path.at + 1
@@ -96,10 +135,7 @@ class Flow:
                 if reads:
                     found.reads[path.at] = found.reads.get(path.at, False) or there.is_certain
             if step.name in _JUMPS:
-                # A label that is not here belongs to another statement, which takes the path over.
-                arguments = step.instruction.arguments
-                label = arguments[-1].names[0] if arguments and arguments[-1].names else ""
-                yield from (here._replace(at=target) for target in self._labels.get(label, []))
+                yield from (here._replace(at=target) for target in self._targets(step))
             elif step.name not in _STOPS and output not in step.written:
                 for facts in execute(step.instruction, step.written, here.facts, self._constants):
                     yield here._replace(at=following, facts=self._still_needed(facts, following))

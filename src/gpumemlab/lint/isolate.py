@@ -6,6 +6,7 @@ Such a statement is in a macro's body, has an #if running through it, or is near
 import re
 
 from gpumemlab.ir.ptx import Unreadable
+from gpumemlab.lint.macros import MAX_TOKENS, Macros
 
 _TOKEN = re.compile(
     rb"""(?P<blank>//(?:\\\n|[^\n])*|/\*.*?\*/|\\[ \t]*\n|[ \t]+)
@@ -17,15 +18,19 @@ _TOKEN = re.compile(
 _OPENING = re.compile(rb"(?:\s|\\\n|/\*.*?\*/|//[^\n]*\n|\w)*+\(", re.DOTALL)
 _PLAIN_EXPRESSION = re.compile(rb"[A-Za-z_]\w*(?:\.[A-Za-z_]\w*|\[\w+\])*|\d+")
 _NEXT_STATEMENT = (b"asm", b"__asm", b"__asm__")
-_MAX_TOKENS = 50_000
 
 
-def isolated_forms(source: bytes, offset: int) -> list[bytes]:
-    """The statement whose keyword ends at `offset`, once for each branch of the #if inside it."""
+def isolated_forms(source: bytes, offset: int, macros: Macros) -> list[list[bytes]]:
+    """The statement whose keyword ends at `offset`, for each #if branch and each meaning of its macros."""
     opening = _OPENING.match(source, offset, offset + 400)
     if opening is None:
         raise Unreadable("it is built by a macro")
-    return [b"asm(" + _simplified(tokens) + b");" for tokens in _branches(_tokens(source, opening.end()))]
+    branches = _branches(_tokens(source, opening.end()))
+    # A word before the parenthesis is `volatile`, or a macro that may stand for it.
+    keyword = b"asm volatile(" if re.search(rb"\w", opening[0]) else b"asm("
+    return [
+        [keyword + _simplified(form) + b");" for form in macros.expansions(tokens)] for tokens in branches
+    ]
 
 
 def _tokens(source: bytes, offset: int) -> list[bytes]:
@@ -36,7 +41,7 @@ def _tokens(source: bytes, offset: int) -> list[bytes]:
         depth += (token[0] == b"(") - (token[0] == b")")
         if depth < 0:
             return tokens
-        if token[0] in _NEXT_STATEMENT or (token[0] == b";" and depth == 0) or len(tokens) > _MAX_TOKENS:
+        if token[0] in _NEXT_STATEMENT or (token[0] == b";" and depth == 0) or len(tokens) > MAX_TOKENS:
             break
         if token["blank"] is None and token[0] != b"\n":
             tokens.append(token[0])

@@ -3,10 +3,21 @@
 import re
 
 from gpumemlab.ir.ptx import Program, Unreadable, parse_statements
+from gpumemlab.ir.ptx_isa import form_of
 from gpumemlab.lint.statement import Statement
 
 _ESCAPE = re.compile(r"%(?:%\d?|[={}|]|\[\w+\]|0\d+)")
 _REFERENCE = re.compile(r"%(\d{1,9})")
+# An instruction or declaration that stops, with no semicolon, at the end, a closing brace or the next opcode.
+_WORD = r"(?:(?:[%$\w.:]|(?<=[eE])[-+])++)"
+_OPERAND = rf"(?:[-!]?{_WORD}(?:\s*\|\s*{_WORD})?|\{{[^{{}};]*+\}}|\[[^\[\];]*+\])"
+_UNTERMINATED = re.compile(
+    rf"""(?:^|(?<=[;{{}}:]))\s*+(?:@!?[%\w]++\s++)?
+    (?P<opcode>\.reg(?:\s*\.\w++)++|[a-z]\w*+(?:\.[\w:]++)++|bra(?=\s)|trap\b|exit\b)
+    (?:\s++{_OPERAND}(?:\s*+,\s*+{_OPERAND})*+)??
+    (?=\s*+(?:\Z|\}})|\s++(?:@|\.reg\b|(?P<next>[a-z]\w++(?:\.[\w:]++)++)))""",
+    re.VERBOSE,
+)
 _SPLICED = re.compile(r"%(?:(?<=[\w$]%)(\d+)|(\d+)[A-Za-z_$%])")
 
 
@@ -30,6 +41,27 @@ def numbered(statement: Statement) -> str:
 
 def references(text: str) -> set[int]:
     return set(map(int, _REFERENCE.findall(text)))
+
+
+def with_semicolons(code: str) -> tuple[str, list[str]]:
+    """The code with its missing semicolons put in, and the opcodes that lacked one."""
+    opcodes = []
+    position = 0
+    while found := _UNTERMINATED.search(code, position):
+        position = found.end()
+        # `v.x` and `t.h0` are arguments.
+        if all(is_opcode(word) for word in found.group("opcode", "next") if word and word[0] != "."):
+            opcodes.append(found["opcode"].split()[0])
+            code = f"{code[:position]};{code[position:]}"
+    return code, opcodes
+
+
+def is_opcode(word: str) -> bool:
+    try:
+        form_of(word)
+    except Unreadable:
+        return False
+    return True
 
 
 def parse_program(code: str, statement: Statement) -> Program:

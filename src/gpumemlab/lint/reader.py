@@ -1,10 +1,13 @@
 """Reads the template and the operands of an asm statement from its syntax tree."""
 
 import re
+from contextlib import suppress
+from dataclasses import replace
 
 from tree_sitter import Node
 
 from gpumemlab.ir.ptx import Unreadable
+from gpumemlab.lint.architecture import is_ptx
 from gpumemlab.lint.isolate import isolated_forms
 from gpumemlab.lint.sites import Site, parse, text_of
 from gpumemlab.lint.statement import Operand, Statement
@@ -13,6 +16,8 @@ _ESCAPE = re.compile(r"\\(x[0-9a-fA-F]{1,2}|[0-7]{1,3}|.)", re.DOTALL)
 _ESCAPED = {"n": "\n", "t": "\t", "r": "\r", "f": "\f", "v": "\v", "\n": ""}
 _SIMPLE_OPERAND = re.compile(r'"([=+]?\w)"\(([\w.\[\]]+)\)')
 _SIMPLE_OPERANDS = re.compile(rf":(?:[\s,]*+{_SIMPLE_OPERAND.pattern})*")
+_CONSTRAINT = re.compile(r'[:,\]] "([=+&]*[A-Za-z]+)" \(')
+_DOTLESS_OPCODE = re.compile(r'[^(]*\("((?!call)[%\w]+ +[%=\[\w][^";]*)')
 # Microsoft's `__asm { ... }` and `__asm mov eax, 1` are x86 only.
 _MICROSOFT = re.compile(rb"\s*\{|[ \t]+(?!_*(?:volatile|inline|goto))[a-z]{2,}\b(?!\s*\()")
 
@@ -23,31 +28,48 @@ def read_statements(site: Site) -> list[Statement]:
         raise Unreadable("it is under #if 0")
     node = site.keyword.parent
     if node and node.type == "gnu_asm_expression" and not node.has_error:
-        return [_read(node)]
+        # If this fails, expanding its macros may help.
+        with suppress(Unreadable):
+            return [_read(node, site)]
     if _MICROSOFT.match(site.source, site.end):
         return []
-    return [_read_alone(form) for form in isolated_forms(site.source, site.end)]
+    return [
+        replace(_read_alone(form, site), is_alternative=len(forms) > 1)
+        for forms in isolated_forms(site.source, site.end, site.macros)
+        for form in forms
+    ]
 
 
-def _read_alone(form: bytes) -> Statement:
+def _read_alone(form: bytes, site: Site) -> Statement:
     root = parse(form)
     keyword = root.descendant_for_byte_range(0, 1)
-    if root.has_error or keyword is None or keyword.parent is None:
-        raise Unreadable("it is built by a macro, or is not valid C++")
-    return _read(keyword.parent)
+    try:
+        if root.has_error or keyword is None or keyword.parent is None:
+            raise Unreadable("it is built by a macro, or is not valid C++")
+        return _read(keyword.parent, site)
+    except Unreadable:
+        # Its first words or its constraints may still show that it is for another architecture.
+        text = form.decode(errors="replace")
+        opening = _DOTLESS_OPCODE.match(text)
+        operands = tuple(Operand.of(constraint, "_") for constraint in _CONSTRAINT.findall(text))
+        part = Statement(opening[1] if opening else "", operands, True, True, True, site.keyword)
+        if is_ptx(part):
+            raise
+        return part
 
 
-def _read(node: Node) -> Statement:
+def _read(node: Node, site: Site) -> Statement:
     lists = [node.child_by_field_name(field) for field in ("output_operands", "input_operands")]
     operands = [operand for items in lists if items for operand in _operands(items)]
-    try:
-        template = _string(node.child_by_field_name("assembly_code"))
-    except Unreadable:
-        if all(operand.may_be_ptx for operand in operands):
-            raise
-        # Its constraints alone show that it is for another architecture.
-        template = ""
-    return Statement(template, tuple(operands), is_extended=lists[0] is not None)
+    template = _string(node.child_by_field_name("assembly_code"))
+    is_volatile = (
+        any(child.type == "gnu_asm_qualifier" and "volatile" in text_of(child) for child in node.children)
+        or not any(operand.is_output for operand in operands)
+        or site.macros.make_asm_volatile
+    )
+    clobbers_memory = '"memory"' in text_of(node.child_by_field_name("clobbers"))
+    is_extended = lists[0] is not None
+    return Statement(template, tuple(operands), is_extended, is_volatile, clobbers_memory, site.keyword)
 
 
 def _operands(items: Node) -> list[Operand]:

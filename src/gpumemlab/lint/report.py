@@ -1,9 +1,17 @@
 """What the lint found, and what it did not look at."""
 
+import re
 from dataclasses import asdict, dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 Severity = Literal["error", "warning"]
+_IGNORE = re.compile(r"gpumemlab:\s*ignore\[([^\]]*)\]")
+
+
+class Fault(NamedTuple):
+    rule: str
+    severity: Severity
+    message: str
 
 
 @dataclass(frozen=True)
@@ -16,6 +24,12 @@ class Finding:
 
     def __str__(self) -> str:
         return _printable(f"{self.file}:{self.line}: {self.severity}: {self.message} [{self.rule}]")
+
+    def annotation(self) -> str:
+        """The workflow command with which GitHub Actions marks the line."""
+        file, message = (_printable(text).replace("%", "%25") for text in (self.file, self.message))
+        file = file.replace(":", "%3A").replace(",", "%2C")
+        return f"::{self.severity} file={file},line={self.line},title={self.rule}::{message}"
 
 
 @dataclass(frozen=True)
@@ -41,6 +55,8 @@ class Report:
     other_architecture: int = 0
     files: int = 0
     unread_files: list[Unchecked] = field(default_factory=list)
+    empty_folders: list[str] = field(default_factory=list)
+    silenced: list[Finding] = field(default_factory=list)
 
     @property
     def errors(self) -> list[Finding]:
@@ -64,6 +80,8 @@ class Report:
             "other_architecture": self.other_architecture,
             "not_checked_statements": [asdict(place) for place in self.not_checked],
             "unread_files": [{"file": place.file, "reason": place.reason} for place in self.unread_files],
+            "empty_folders": self.empty_folders,
+            "silenced": [asdict(finding) for finding in self.silenced],
         }
 
     def __repr__(self) -> str:
@@ -73,9 +91,23 @@ class Report:
             f"{self.checked} checked, {len(self.not_checked)} not checked, "
             f"{self.other_architecture} for other architectures."
         )
+        if not self.files:
+            summary = "Nothing was checked, because no file was read."
+        if self.silenced:
+            summary += f" {_count(len(self.silenced), 'finding')} silenced."
         if self.unread_files:
             summary += f" {_count(len(self.unread_files), 'file')} not read."
-        return "\n".join(map(str, [*self.unread_files, *self.not_checked, *self.findings, summary]))
+        empty = [
+            Unchecked(name, None, "no C, C++, CUDA or Python file to read") for name in self.empty_folders
+        ]
+        return "\n".join(map(str, [*empty, *self.unread_files, *self.not_checked, *self.findings, summary]))
+
+
+def silenced_rules(lines: list[bytes], line: int) -> list[str]:
+    """The rules that a comment names, on this line or alone on the one above."""
+    texts = [text.decode(errors="replace") for text in lines[max(line - 2, 0) : line]]
+    comments = [text for text in texts[:-1] if re.match(r"\W*?(?://|/\*|#)", text)] + texts[-1:]
+    return re.findall(r"[\w-]+", " ".join(_IGNORE.findall(" ".join(comments))))
 
 
 def _count(number: int, noun: str) -> str:

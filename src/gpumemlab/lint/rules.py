@@ -5,20 +5,13 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from gpumemlab.ir.ptx import Unreadable, without_comments
-from gpumemlab.lint.context import holds_value
+from gpumemlab.lint.body import Body
+from gpumemlab.lint.context import holds_value, may_share_register
 from gpumemlab.lint.flow import Flow
-from gpumemlab.lint.predicates import integer
-from gpumemlab.lint.ptx import numbered, parse_program, references
-from gpumemlab.lint.report import Severity
-from gpumemlab.lint.sites import Site
+from gpumemlab.lint.ptx import is_opcode, numbered, references
+from gpumemlab.lint.report import Fault, Severity
 from gpumemlab.lint.statement import Operand, Statement
 from gpumemlab.lint.widths import BITS, misfits
-
-
-class Fault(NamedTuple):
-    rule: str
-    severity: Severity
-    message: str
 
 
 class _OperandFault(NamedTuple):
@@ -29,7 +22,7 @@ class _OperandFault(NamedTuple):
     rule: str
     severity: Severity
     problem: str
-    # `{}` stands for the operand, spelled with `constraint`.
+    # `{}` stands for the operand, spelled with `constraint`, and `@` for its number.
     advice: str
     constraint: str
 
@@ -52,32 +45,30 @@ def missing_operands(statement: Statement) -> list[Fault]:
     ]
 
 
-def operand_faults(statement: Statement, site: Site, numbering_is_sound: bool) -> list[Fault]:
-    code = without_comments(numbered(statement))
-    if not numbering_is_sound:
-        code = re.sub(r"%\[(\w+)\]", r"\1", code)
-    modified = re.search(r"(?<!%)%[a-z]\d+\b", statement.template) if statement.is_extended else None
-    if modified and modified[0] in code and not re.search(rf"\.reg[^;]*{modified[0][:2]}", code):
-        raise Unreadable(f"{modified[0]} may be an operand with a modifier")
-    operands = {f"%{number}": operand for number, operand in enumerate(statement.operands)}
-    # An input such as "0"(x) is the same register as that output, and gives it a value.
-    tied = {name: f"%{operand.letter}" for name, operand in operands.items() if operand.letter.isdigit()}
-    if tied:
-        code = re.sub(r"%\d+", lambda name: tied.get(name[0], name[0]), code)
-        operands = {name: operand for name, operand in operands.items() if name not in tied}
-    inputs = {name: operand for name, operand in operands.items() if not operand.is_output}
-    constants = {
-        name: n for name, operand in inputs.items() if (n := integer(operand.expression)) is not None
-    }
-    fixed = frozenset(name for name in inputs if inputs[name].letter == "n" and name not in constants)
-    flow = Flow(parse_program(code, statement), constants, fixed)
+def missing_semicolons(body: Body, following: list[str]) -> Iterator[Fault]:
+    """`following` is what the next asm of the file may say, which could complete this one."""
+    for text in following:
+        first = re.match(r"\s*(?:\Z|\}|\{(?!\s*%)|@|\.reg|\w+:(?!:)|([a-z][\w.:]*))", without_comments(text))
+        if not first or (first[1] and not is_opcode(first[1])):
+            raise Unreadable("its last instruction may continue in the next statement")
+    for opcode in body.unterminated:
+        yield Fault(
+            "missing-semicolon", "error", f"`{opcode}` has no semicolon, so ptxas fails: end it with one"
+        )
 
-    faults = [*_written_inputs(flow, inputs), *_misfits(flow, operands)]
-    used = set(re.findall(r"%\d+", code))
-    for name, operand in operands.items():
-        if "=" in operand.constraint and name not in tied.values() and operand.letter != "m":
-            faults += _unwritten_output(flow, name, operand, site)
-        elif flow.steps and name not in used and operand.letter != "m":
+
+def operand_faults(body: Body) -> list[Fault]:
+    flow, statement = body.flow, body.statement
+    faults = [*_written_inputs(body), *_misfits(flow, body.operands), *_early_clobbers(body)]
+    used = set(re.findall(r"%\d+", body.code))
+    for name, operand in body.operands.items():
+        # In Triton `pack` dictates the inputs, and a call that is made for its effect still needs a result.
+        is_filler = statement.is_triton and (statement.is_volatile or not operand.is_output)
+        if operand.letter == "m" or (is_filler and name not in used):
+            continue
+        if "=" in operand.constraint and name not in body.tied:
+            faults += _unwritten_output(flow, name, operand, statement)
+        elif flow.steps and name not in used:
             # An empty template only steers the compiler, so its operands are meant to be unused.
             advice = "use it, or remove {} and renumber"
             faults.append(
@@ -88,16 +79,31 @@ def operand_faults(statement: Statement, site: Site, numbering_is_sound: bool) -
     return _grouped(faults)
 
 
-def _written_inputs(flow: Flow, inputs: dict[str, Operand]) -> Iterator[_OperandFault]:
-    for step in flow.steps:
+def _written_inputs(body: Body) -> Iterator[_OperandFault]:
+    for step in body.flow.steps:
         for name in step.written:
-            if operand := inputs.get(name):
-                unwritten = flow.unwritten(name)
-                mode = "+" if unwritten.reads or unwritten.end is not None else "="
-                letter = operand.letter if operand.letter in BITS else "r"
+            if (operand := body.operands.get(name)) and not operand.is_output:
                 problem = f"is an input, but `{step.instruction.opcode}` writes it"
-                advice = "list it among the outputs as {}, or work in a local .reg"
-                yield _OperandFault(name, operand, "input-written", "error", problem, advice, mode + letter)
+                # As an output it would change the caller's variable, which may be a loop's counter.
+                bits = BITS.get(operand.letter, 32)
+                advice = f"work on a copy, made inside braces by `.reg .b{bits} copy; mov.b{bits} copy, @;`"
+                advice += ", and give any result that later code needs an output of its own"
+                yield _OperandFault(name, operand, "input-written", "error", problem, advice, "")
+
+
+def _early_clobbers(body: Body) -> Iterator[_OperandFault]:
+    if len(body.flow.steps) < 2 and not body.program.labels:
+        return
+    for name, output in body.operands.items():
+        if not output.is_output or "&" in output.constraint or name in body.tied:
+            continue
+        for other, step in body.flow.read_after(name).items():
+            source = body.operands.get(other)
+            if source and not source.is_output and may_share_register(body.statement.keyword, output, source):
+                problem = f"is written before `{step.instruction.opcode}` reads {other}, "
+                problem += "and the two may be given one register"
+                constraint = output.constraint.replace(output.letter, "&" + output.letter)
+                yield _OperandFault(name, output, "early-clobber", "warning", problem, "use {}", constraint)
 
 
 def _misfits(flow: Flow, operands: dict[str, Operand]) -> Iterator[_OperandFault]:
@@ -117,10 +123,17 @@ def _misfits(flow: Flow, operands: dict[str, Operand]) -> Iterator[_OperandFault
             yield _OperandFault(name, operand, rule, severity, problem, advice, constraint)
 
 
-def _unwritten_output(flow: Flow, name: str, operand: Operand, site: Site) -> Iterator[_OperandFault]:
+def _unwritten_output(
+    flow: Flow, name: str, operand: Operand, statement: Statement
+) -> Iterator[_OperandFault]:
     def fault(rule: str, is_certain: bool, problem: str, advice: str = "use {}") -> _OperandFault:
         severity: Severity = "error" if is_certain else "warning"
-        return _OperandFault(name, operand, rule, severity, problem, advice, "+" + operand.letter)
+        if statement.is_triton:
+            # LLVM has no "+".
+            advice = "give it a value first, or use an input in its place"
+        return _OperandFault(
+            name, operand, rule, severity, problem, advice, operand.constraint.replace("=", "+")
+        )
 
     unwritten = flow.unwritten(name)
     is_written = any(name in step.written for step in flow.steps)
@@ -141,7 +154,11 @@ def _unwritten_output(flow: Flow, name: str, operand: Operand, site: Site) -> It
         yield fault("never-written", bool(flow.steps), problem, "write it, or keep its value with {}")
     elif unwritten.end is not None:
         # Fine if the caller ignores the result when the guard is off, as a fresh variable or a flag suggests.
-        is_lost = unwritten.end and not flow.reports_guard(name) and holds_value(site, operand.expression)
+        is_lost = (
+            unwritten.end
+            and not flow.reports_guard(name)
+            and holds_value(statement.keyword, operand.expression)
+        )
         outcome = "its earlier value is lost" if is_lost else "it may come out undefined"
         yield fault("conditional-write", is_lost, f"is written only under a guard or branch, so {outcome}")
 
@@ -159,7 +176,8 @@ def _grouped(faults: list[_OperandFault]) -> list[Fault]:
 
 def _message(group: list[_OperandFault]) -> str:
     first, *others = group
-    message = f"{first.name} {first.problem}: {first.advice.format(first.operand.spelled(first.constraint))}"
+    advice = first.advice.replace("@", first.name).format(first.operand.spelled(first.constraint))
+    message = f"{first.name} {first.problem}: {advice}"
     names = [fault.name for fault in others]
     if len(names) > 3 and int(names[-1][1:]) - int(names[0][1:]) == len(names) - 1:
         return f"{message}; likewise {names[0]} to {names[-1]}"

@@ -11,18 +11,14 @@ from dataclasses import dataclass
 import tree_sitter_cuda
 from tree_sitter import Language, Node, Parser, Range
 
+from gpumemlab.lint.macros import DEFINITION, Macros
+
 _CUDA = Language(tree_sitter_cuda.language())
 # The literal comes first so that the search is fast; the look-behinds give the word its left boundary.
 _KEYWORD = re.compile(rb"asm(?:(?<![\w$]asm)|(?<=__asm)(?<![\w$]__asm)(?:__)?)(?![\w$])")
 _NOT_CODE = {"comment", "string_content", "raw_string_content", "raw_string_delimiter", "system_lib_string"}
 # What stands before a keyword that is only being talked about: `#undef asm`, `#define asm __asm__`.
 _DIRECTIVE = re.compile(rb"[ \t]*#[ \t]*(?:define[ \t]+_*(?:$|asm_*\s)|(?!define)\w)")
-
-# The grammar leaves a macro's body unparsed, and ends it at the first "/*", even inside a string.
-_MACRO = re.compile(
-    rb"""#[ \t]*define[ \t]+(?P<body>(?:"(?:\\.|[^"\\\n])*"|//(?:\\\n|[^\n])*|/\*.*?\*/|\\\n|[^\n])*+)""",
-    re.DOTALL,
-)
 
 
 def parse(source: bytes) -> Node:
@@ -42,6 +38,7 @@ class Site:
     line: int
     keyword: Node
     is_disabled: bool
+    macros: Macros
 
 
 def ancestors(node: Node) -> Iterator[Node]:
@@ -65,8 +62,10 @@ def find_sites(source: bytes) -> Iterator[Site]:
     source = source.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     root = parse(source)
     has_if_0 = re.search(rb"#[ \t]*if[ \t]+0", source) is not None
-    macros = _MACRO.finditer(source)
-    macro, body = next(macros, None), None
+    macros = Macros(source)
+    # The grammar leaves a macro's body unparsed, and ends it at the first "/*", even inside a string.
+    definitions = DEFINITION.finditer(source)
+    macro, body = next(definitions, None), None
     line, line_start, counted = 1, 0, 0
     for keyword in _KEYWORD.finditer(source):
         start = keyword.start()
@@ -76,12 +75,12 @@ def find_sites(source: bytes) -> Iterator[Site]:
         node = _token_at(root, start)
         is_disabled = has_if_0 and _is_under_if_0(node)
         while macro and macro.end() <= start:
-            macro, body = next(macros, None), None
+            macro, body = next(definitions, None), None
         if macro and macro.start() <= start and _token_at(root, macro.start()).type not in _NOT_CODE:
             body = body or _parse_part(source, *macro.span("body"))
             node = _token_at(body, start)
         if node.type not in _NOT_CODE and not _DIRECTIVE.match(source, line_start, start):
-            yield Site(source, keyword.end(), line, node, is_disabled)
+            yield Site(source, keyword.end(), line, node, is_disabled, macros)
 
 
 def _parse_part(source: bytes, start: int, end: int) -> Node:

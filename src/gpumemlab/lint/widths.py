@@ -12,8 +12,6 @@ from gpumemlab.lint.report import Severity
 BITS = {"h": 16, "r": 32, "f": 32, "l": 64, "d": 64, "q": 128}
 _INTEGER_LETTER = {16: "h", 32: "r", 64: "l", 128: "q"}
 _FLOAT_LETTER = {"f32": "f", "f64": "d"}
-_SMALL_SPACES = {"shared", "local", "const", "param"}
-
 _FIRST_POLICY = {"atom": 3, "cp": 1}
 
 
@@ -33,7 +31,7 @@ def misfits(instruction: Instruction, letters: Mapping[str, str]) -> Iterator[Mi
     policy = len(instruction.arguments) - 1 if "L2::cache_hint" in form.suffixes else None
     for position, argument in enumerate(instruction.arguments):
         if argument.shape == "address":
-            yield from _address_misfits(form, argument, letters)
+            yield from _coordinate_misfits(form, argument, letters)
         elif type_name := _type_at(form, position, argument, is_policy=position == policy):
             names = argument.names[:1] if argument.shape == "pair" else argument.names
             takes_wider = form.takes_wider and position != policy
@@ -85,19 +83,9 @@ def _problem(letter: str, type_name: str, takes_wider: bool) -> tuple[str, Sever
     return None
 
 
-def _address_misfits(form: Form, argument: Argument, letters: Mapping[str, str]) -> Iterator[Misfit]:
+def _coordinate_misfits(form: Form, argument: Argument, letters: Mapping[str, str]) -> Iterator[Misfit]:
     if "tensor" in form.suffixes and "{" in argument.text:
         # The tensor map is followed by its coordinates.
         for name in argument.names[1:]:
             if name in letters and (problem := _problem(letters[name], "s32", False)):
                 yield Misfit(name, *problem)
-    is_plain_access = form.name in ("ld", "ldu", "st", "atom", "red", "prefetch")
-    base = argument.names[0] if argument.names and argument.text.startswith("[") else ""
-    if not is_plain_access or base not in letters:
-        return
-    is_small = bool(form.suffixes & _SMALL_SPACES)
-    if letters[base] in "fd":
-        yield Misfit(base, "type-mismatch", "warning", "an address", "r" if is_small else "l")
-    elif BITS[letters[base]] < 64 and not is_small:
-        # Right in a 32-bit build, which old code still provides for.
-        yield Misfit(base, "width-mismatch", "warning", "a 64-bit address (in a 64-bit build)", "l")
