@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from gpumemlab import InputError, MemRef, allocation, layout
-from gpumemlab.models import sroa
+from gpumemlab.models import decomposition, inline_ptx, registration, sizing, sizing_history, sroa
 
 N = 50_000  # Its square does not fit in 32 bits.
 VIEW = MemRef((N, N), (N, 1))
@@ -35,6 +35,20 @@ CALLS = [
     (sroa.leaf, STRUCT, 9),
     (sroa.can_split, STRUCT, (4, 4), 4),
     (sroa.can_split_as_reviewed, STRUCT, (4, 4), 4),
+    (registration.descriptor_type, 2),
+    (registration.pages, range(2**33), 4096),
+    (registration.upstream_registration, VIEW),
+    (registration.strides_before_review, (N, N, N)),
+    (registration.strides_after_review, (N, N, N)),
+    (sizing.Allocation, ROWS.accessed, 4, (N,)),
+    (sizing_history.upstream_offset, ROWS),
+    *((each, sizing_history.ArrayUse(ROWS, None, {"n": 3})) for each in sizing_history.STRATEGIES.values()),
+    (inline_ptx.lower, inline_ptx.InlinePtx("exit;")),
+    (inline_ptx.lower_like_mlir22, inline_ptx.InlinePtx("exit;")),
+    (decomposition.subview, VIEW, (N - 1, 0), (1, 1), (N, 1), (0,)),
+    (decomposition.decompose, VIEW, (N - 1, 1)),
+    (decomposition.decompose_like_mlir19, VIEW, (N - 1, 1)),
+    (decomposition.linear_index_parts, VIEW, (N - 1, 1)),
 ]
 each_call = pytest.mark.parametrize("call", CALLS, ids=lambda call: call[0].__name__)
 
@@ -55,7 +69,8 @@ def test_a_wrong_argument_is_an_input_error(call):
             with pytest.raises(InputError):
                 function(*before, wrong, *after)
         for odd in (None, -1, 10**30, (), (-1, -1)):  # Each is right somewhere, but is never a crash.
-            with suppress(InputError):
+            # Before the review, rank 0 ended in an assert, and the model keeps that fault.
+            with suppress(InputError, *[AssertionError] * (function is registration.strides_before_review)):
                 function(*before, odd, *after)
 
 

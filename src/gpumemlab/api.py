@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from gpumemlab.errors import InputError
+from gpumemlab.models.checks import expect, sequence
 from gpumemlab.models.layout import Layout, lay_out
-from gpumemlab.models.numbers import Number, expect, sequence, whole
+from gpumemlab.models.numbers import Number, whole
 from gpumemlab.models.targets import target_named
 
 if TYPE_CHECKING:

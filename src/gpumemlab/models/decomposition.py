@@ -1,16 +1,22 @@
 """Memref decomposition (D155247): views and accesses as arithmetic on a bare pointer."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Sequence, Set
 from dataclasses import replace
 from typing import Any
 
 import sympy
 
 from gpumemlab.errors import InputError
+from gpumemlab.models.checks import checked, integers, wholes
 from gpumemlab.models.memref import MemRef, linear_index
 from gpumemlab.models.numbers import Number, is_negative
 
 
+def _axes(axes: Collection[int], what: str) -> tuple[int, ...]:
+    return integers(tuple(axes) if isinstance(axes, Set) else axes, what)
+
+
+@checked(view=MemRef, offsets=wholes, sizes=wholes, steps=wholes, drop=_axes)
 def subview(
     view: MemRef,
     offsets: Sequence[Number],
@@ -38,16 +44,19 @@ def window_on(
     return MemRef(tuple(sizes), tuple(strides), view.index(*firsts), view.element_bytes)
 
 
+@checked(view=MemRef, indices=wholes)
 def decompose(view: MemRef, indices: Sequence[Number]) -> MemRef:
     """The rank-0 view that replaces `view[indices]` in a load or a store."""
     return MemRef((), (), view.index(*indices), view.element_bytes)
 
 
+@checked(view=MemRef, indices=wholes)
 def decompose_like_mlir19(view: MemRef, indices: Sequence[Number]) -> MemRef:
     """MLIR 19 gives that view a type which says "offset 0", and lowering to LLVM believes the type."""
     return replace(decompose(view, indices), offset=0)
 
 
+@checked(view=MemRef, indices=wholes)
 def linear_index_parts(view: MemRef, indices: Sequence[Number]) -> tuple[Any, dict[Any, Number]]:
     """The shape of `computeLinearIndex`: a formula, and the values that the caller will apply it to."""
     view.index(*indices)

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from gpumemlab.errors import InputError
+from gpumemlab.models.checks import checked, expect, sequence
 
 LETTERS = {"i1": "b", "i16": "h", "i32": "r", "i64": "l", "f32": "f", "f64": "d", "ptr": "l", "ptr<3>": "r"}
 IMMEDIATE = "imm"  # an integer constant, pasted into the text
@@ -14,7 +15,7 @@ PLACEHOLDER = re.compile(r"\{\$(rw|w|r)(\d+)\}")
 def constraint_letter(type_: str) -> str:
     if type_ == IMMEDIATE:
         return "n"
-    if type_ not in LETTERS:
+    if not isinstance(type_, str) or type_ not in LETTERS:
         raise InputError(
             f"no PTX register holds the type {type_!r}; choose from {', '.join([*LETTERS, IMMEDIATE])}"
         )
@@ -32,10 +33,11 @@ class InlinePtx:
     predicate: bool = False
 
     def __post_init__(self) -> None:
+        expect(self.text, str, "the text")
         for role in ("rw", "w", "r"):
             if isinstance(getattr(self, role), str):
                 raise InputError(f"{role} takes a sequence of types, such as ('i32',)")
-            object.__setattr__(self, role, tuple(getattr(self, role)))
+            object.__setattr__(self, role, sequence(getattr(self, role), role))
         for type_ in self.types.values():
             constraint_letter(type_)
         if IMMEDIATE in (*self.rw, *self.w):
@@ -88,6 +90,7 @@ def constraints_for(read_write: Sequence[str], written: Sequence[str], read: Seq
     return outputs + inputs + ties
 
 
+@checked(op=InlinePtx)
 def lower(op: InlinePtx) -> InlineAsm:
     """LLVM has no "+": each read-write operand becomes an output, and an input tied to it at the very end."""
     slot = {name: number for number, name in enumerate(op.types)}
@@ -104,6 +107,7 @@ def packed(types: tuple[str, ...]) -> str | None:
     return f"struct<({', '.join(types)})>" if len(types) > 1 else next(iter(types), None)
 
 
+@checked(op=InlinePtx)
 def lower_like_mlir22(op: InlinePtx) -> InlineAsm:
     """What MLIR 22 emits, faults included."""
     right = lower(op)

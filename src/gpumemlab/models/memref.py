@@ -9,7 +9,8 @@ from math import prod
 from typing import Any
 
 from gpumemlab.errors import InputError
-from gpumemlab.models.numbers import Number, equal, expect, is_negative, sequence, whole
+from gpumemlab.models.checks import expect, sequence, wholes
+from gpumemlab.models.numbers import Number, equal, is_negative, whole
 
 
 def dense_strides(sizes: Sequence[Number]) -> tuple[Number, ...]:
@@ -49,7 +50,7 @@ class MemRef:
 
     @classmethod
     def dense(cls, sizes: Sequence[Number], element_bytes: int = 4) -> MemRef:
-        sizes = tuple(whole(size, "a size") for size in sequence(sizes, "sizes"))
+        sizes = wholes(sizes, "sizes")
         return cls(sizes, dense_strides(sizes), 0, element_bytes)
 
     @classmethod

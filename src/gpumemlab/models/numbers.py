@@ -1,10 +1,8 @@
-"""One arithmetic path for integers and SymPy expressions, and the checks that bring arguments onto it."""
+"""One arithmetic path for integers and SymPy expressions."""
 
 from __future__ import annotations
 
 import operator
-from collections.abc import Mapping, Set
-from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from gpumemlab.errors import InputError
@@ -35,18 +33,6 @@ def integer(value: Any, what: str) -> int:
         return operator.index(value)
     except TypeError:
         raise InputError(f"{what} must be an integer, not {value!r}") from None
-
-
-def sequence(values: Any, what: str) -> tuple[Any, ...]:
-    if not isinstance(values, str | bytes | Set | Mapping):
-        with suppress(TypeError):
-            return tuple(values)
-    raise InputError(f"{what} must be a sequence, such as a tuple, not {values!r}")
-
-
-def expect(value: object, kind: type, what: str) -> None:
-    if not isinstance(value, kind):
-        raise InputError(f"{what} must be of type {kind.__name__}, not {type(value).__name__}")
 
 
 def is_negative(value: Number) -> bool:

@@ -6,14 +6,16 @@ from itertools import accumulate
 from operator import mul
 
 from gpumemlab.errors import InputError
+from gpumemlab.models.checks import checked, wholes
 from gpumemlab.models.memref import MemRef
-from gpumemlab.models.numbers import Number
+from gpumemlab.models.numbers import Number, integer
 from gpumemlab.models.types import ArrayType, IntType, PointerType, StructType
 
 PAGE_BYTES = 4096
 DESCRIPTOR_FIELDS = ("allocated", "aligned", "offset", "sizes", "strides")
 
 
+@checked(rank=integer)
 def descriptor_type(rank: int) -> StructType:
     """The struct that stands for a memref at run time. At rank 0 it has no arrays at all."""
     if rank < 0:
@@ -22,6 +24,7 @@ def descriptor_type(rank: int) -> StructType:
     return StructType((PointerType(), PointerType(), IntType(64), *per_axis))
 
 
+@checked(sizes=wholes)
 def strides_before_review(sizes: Sequence[Number]) -> tuple[Number, ...]:
     """Multiply up from the right, take the grand total off the front, and end on 1."""
     products = [*accumulate(reversed(sizes), mul)][::-1]
@@ -29,6 +32,7 @@ def strides_before_review(sizes: Sequence[Number]) -> tuple[Number, ...]:
     return (*products[1:], 1)
 
 
+@checked(sizes=wholes)
 def strides_after_review(sizes: Sequence[Number]) -> tuple[Number, ...]:
     """Walk from the right with one running product."""
     strides: list[Number] = []
@@ -39,6 +43,7 @@ def strides_after_review(sizes: Sequence[Number]) -> tuple[Number, ...]:
     return tuple(strides)
 
 
+@checked(span=range, page_bytes=integer)
 def pages(span: range, page_bytes: int = PAGE_BYTES) -> range:
     """The numbers of the pages that hold these bytes, for a base pointer at the start of page 0."""
     if page_bytes < 1:
@@ -57,6 +62,7 @@ class UpstreamRegistration:
         return f"bytes [{self.registered.start}, {self.registered.stop})"
 
 
+@checked(view=MemRef)
 def upstream_registration(view: MemRef) -> UpstreamRegistration:
     """What mgpuMemHostRegisterMemRef does, faults included. The right answer is `view.span()`."""
     if view.is_symbolic:

@@ -12,8 +12,9 @@ import islpy as isl
 import sympy
 
 from gpumemlab.errors import InputError
+from gpumemlab.models.checks import expect, wholes
 from gpumemlab.models.isl_to_sympy import condition_formula, parameter, value_formula
-from gpumemlab.models.numbers import Number, is_negative, whole
+from gpumemlab.models.numbers import Number, integer, is_negative, whole
 
 PARAM, ELEMENT = isl.dim_type.param, isl.dim_type.set
 
@@ -35,7 +36,10 @@ class Allocation:
     inner: tuple[Number, ...] = ()  # the sizes of all dimensions but the first
 
     def __post_init__(self) -> None:
-        if not isinstance(self.element_bytes, int) or self.element_bytes < 1:
+        expect(self.accessed, isl.Set, "accessed")
+        object.__setattr__(self, "element_bytes", integer(self.element_bytes, "element_bytes"))
+        object.__setattr__(self, "inner", wholes(self.inner, "inner="))
+        if self.element_bytes < 1:
             raise InputError(f"element_bytes must be a positive integer, not {self.element_bytes}")
         if len(self.inner) != max(self.rank - 1, 0):
             raise InputError(

@@ -5,6 +5,7 @@ Each strategy gives the bytes asked of the driver, or None for no allocation. As
 
 from dataclasses import dataclass, field, replace
 
+from gpumemlab.models.checks import checked, expect
 from gpumemlab.models.numbers import Number
 from gpumemlab.models.sizing import Allocation
 
@@ -15,18 +16,27 @@ class ArrayUse:
     hoisted: Allocation | None = None  # what was loaded once, before it
     values: dict[str, int] = field(default_factory=dict)  # the parameters, known only at run time
 
+    def __post_init__(self) -> None:
+        expect(self.in_statements, Allocation, "in_statements")
+        expect(self.values, dict, "values")
+        if self.hoisted is not None:
+            expect(self.hoisted, Allocation, "hoisted")
 
+
+@checked(use=ArrayUse)
 def bytes_before_review(use: ArrayUse) -> Number:
     """Only what is left inside the loop counts."""
     return use.in_statements.at(**use.values).nbytes
 
 
+@checked(use=ArrayUse)
 def bytes_with_patch(use: ArrayUse) -> Number:
     """D35721: a 1-D array that is known to be empty at compile time is taken for one scalar."""
     array = use.in_statements
     return array.element_bytes if array.rank == 1 and array.is_empty else bytes_before_review(use)
 
 
+@checked(use=ArrayUse)
 def bytes_with_proposal(use: ArrayUse) -> Number:
     """The reviewer's idea: count the hoisted loads as accesses."""
     array = use.in_statements
@@ -35,6 +45,7 @@ def bytes_with_proposal(use: ArrayUse) -> Number:
     return array.at(**use.values).nbytes
 
 
+@checked(use=ArrayUse)
 def bytes_as_landed(use: ArrayUse) -> "Number | None":
     """D35795: an array that no statement touches stays on the host."""
     return None if use.in_statements.is_empty else bytes_before_review(use)
@@ -48,6 +59,7 @@ STRATEGIES = {
 }
 
 
+@checked(array=Allocation)
 def upstream_offset(array: Allocation) -> Number:
     """The first row times the wrong entries of `bounds`. The right answer is `array.offset`."""
     offset = array.rows[0]

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from enum import Enum
 
 from gpumemlab.errors import InputError
+from gpumemlab.models.checks import checked, integers
 from gpumemlab.models.layout import Layout
-from gpumemlab.models.numbers import expect, integer, round_up, sequence
+from gpumemlab.models.numbers import integer, round_up
 from gpumemlab.models.types import ArrayType, StructType
 
 
@@ -28,10 +29,21 @@ class NoSubslot(Enum):
         return self.value
 
 
+def _indices(values: Sequence[int], what: str) -> tuple[int, ...]:
+    if not (indices := integers(values, what)):
+        raise InputError("a GEP needs at least one index")
+    return indices
+
+
+def _width(value: int, what: str) -> int:
+    if (width := integer(value, what)) < 0:
+        raise InputError(f"{what} is negative: {width}")
+    return width
+
+
+@checked(layout=Layout, indices=_indices)
 def gep_offset(layout: Layout, indices: Sequence[int]) -> int:
     """The first index steps over whole objects; each later one steps inside."""
-    expect(layout, Layout, "the layout")
-    indices = _indices(indices)
     offset = indices[0] * layout.size
     for index in indices[1:]:
         child = _step_into(layout, index)
@@ -40,10 +52,9 @@ def gep_offset(layout: Layout, indices: Sequence[int]) -> int:
     return offset
 
 
+@checked(layout=Layout, offset=integer)
 def subslot(layout: Layout, offset: int) -> Subslot | NoSubslot:
     """Which piece of a struct or array holds this byte."""
-    expect(layout, Layout, "the layout")
-    offset = integer(offset, "the offset")
     if not isinstance(layout.type, StructType | ArrayType):
         raise InputError(f"{layout.spelling} has no fields: only structs and arrays are split")
     if not 0 <= offset < layout.size:
@@ -53,10 +64,9 @@ def subslot(layout: Layout, offset: int) -> Subslot | NoSubslot:
     return Subslot(index, inside) if inside < layout.child(index).store_size else NoSubslot.PADDING
 
 
+@checked(layout=Layout, offset=integer)
 def leaf(layout: Layout, offset: int) -> tuple[tuple[int, ...], Layout, int] | NoSubslot:
     """Follow `subslot` down to a scalar or vector: its path, its layout, and the byte within it."""
-    expect(layout, Layout, "the layout")
-    offset = integer(offset, "the offset")
     if not 0 <= offset < layout.size:
         return NoSubslot.OUT_OF_BOUNDS
     path: tuple[int, ...] = ()
@@ -68,9 +78,9 @@ def leaf(layout: Layout, offset: int) -> tuple[tuple[int, ...], Layout, int] | N
     return (path, layout, offset) if offset < layout.store_size else NoSubslot.PADDING
 
 
+@checked(layout=Layout, chain=_indices, access_bytes=_width)
 def can_split(layout: Layout, chain: Sequence[int], access_bytes: int) -> bool:
     """Whether an access through a chain of byte GEPs stays in the field that the first GEP points into."""
-    chain, access_bytes = _indices(chain), _width(access_bytes)
     found = subslot(layout, chain[0])
     if isinstance(found, NoSubslot):
         return False
@@ -86,15 +96,15 @@ def fits(room: int, steps: Sequence[int], access_bytes: int) -> bool:
     return access_bytes <= room
 
 
+@checked(layout=Layout, chain=_indices, access_bytes=_width)
 def can_split_as_reviewed(layout: Layout, chain: Sequence[int], access_bytes: int) -> bool:
     """The draft looked at the second GEP's base again, so whatever used its result went unchecked."""
-    chain, access_bytes = _indices(chain), _width(access_bytes)
     return can_split(layout, chain[:2], access_bytes if len(chain) == 1 else 1)
 
 
+@checked(layout=Layout, indices=_indices)
 def upstream_gep_offset(layout: Layout, indices: Sequence[int]) -> int:
     """What MLIR 19 to 22 compute, faults included, given the target's alignments for scalars."""
-    indices = _indices(indices)
     gep_offset(layout, indices)
     offset = indices[0] * mlir_size(layout)
     for index in indices[1:]:
@@ -127,18 +137,6 @@ def mlir_size(layout: Layout) -> int:
             return round_up(size, layout.alignment)
         case _:
             return layout.store_size
-
-
-def _indices(indices: Sequence[int]) -> list[int]:
-    if not (indices := [integer(index, "an index") for index in sequence(indices, "the indices")]):
-        raise InputError("a GEP needs at least one index")
-    return indices
-
-
-def _width(access_bytes: int) -> int:
-    if (width := integer(access_bytes, "access_bytes")) < 0:
-        raise InputError(f"access_bytes is negative: {width}")
-    return width
 
 
 def _stride(element: Layout) -> int:

@@ -99,7 +99,7 @@ def source(*functions: Any) -> Listing:
     """The model's own lines."""
     # A property keeps its function in fget, and a cached one in func.
     plain = (getattr(function, "fget", getattr(function, "func", function)) for function in functions)
-    definitions = map(inspect.getsource, plain)
+    definitions = (re.sub(r"^@checked\(.*\n", "", inspect.getsource(function)) for function in plain)
     return Listing("\n\n".join(map(textwrap.dedent, definitions)).rstrip(), "python")
 
 
