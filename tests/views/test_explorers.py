@@ -220,4 +220,4 @@ def test_a_view_that_leaves_its_buffer_is_marked(offset, reached):
 def test_padding_inside_a_field_is_called_padding():
     explorer = explorers.explore_layout()
     explorer.set(**explorer.presets["nested"] | {"offset": 2})
-    assert explorer.picture.summary.endswith("byte 2: padding, inside field 1")
+    assert explorer.picture.summary.endswith("byte 2: padding, inside field 1 (in)")

@@ -14,7 +14,7 @@ from gpumemlab.models.memref import MemRef
 from gpumemlab.models.sizing import PARAM
 from gpumemlab.models.sizing_history import upstream_offset
 from gpumemlab.models.targets import TARGETS
-from gpumemlab.views.bytemap import draw_layout
+from gpumemlab.views.bytemap import draw_layout, path_name
 from gpumemlab.views.cells import Index, draw_view
 from gpumemlab.views.extent import draw_allocation
 from gpumemlab.views.picture import Picture
@@ -165,20 +165,25 @@ def explore_layout() -> Explorer:
         return {"offset": min(layout(values["type_text"], values["target"]).size + 1, 2**53)}
 
     controls = {
-        "type_text": field("type", "!llvm.struct<(i8, f64, i16)>", width=780),
+        "type_text": field("type", "struct S { char a; double b; short c; };", width=780),
         "offset": slider("byte offset", 9, 0, 25),
         "target": choice("target", list(TARGETS)),
     }
+    packed, inner = "struct __attribute__((packed))", "struct In { char b; short c; };"
     presets: dict[str, Values] = {
         "in a field": {},
         "in padding": {"offset": 3},
         "past the end": {"offset": 24},
-        "packed": {"type_text": "!llvm.struct<packed (i8, f64, i16)>", "offset": 3},
-        "nested": {"type_text": "!llvm.struct<packed (i8, struct<(i8, i16)>)>", "offset": 3},
+        "packed": {"type_text": f"{packed} S {{ char a; double b; short c; }};", "offset": 3},
+        "nested": {
+            "type_text": f"{inner} {packed} S {{ char a; In in; }};",
+            "offset": 3,
+        },
+        "float3, float4": {"type_text": "struct S { int a; float3 b; int c; float4 d; };", "offset": 20},
+        "in MLIR": {"type_text": "!llvm.struct<(i8, f64, i16)>"},
         "array of i24": {"type_text": "!llvm.array<4 x i24>", "offset": 4},
-        "vector": {"type_text": "!llvm.struct<(i32, vector<3xf32>)>", "offset": 16},
         "MLIR's i64": {"type_text": "!llvm.struct<(i32, i64)>", "offset": 4, "target": "mlir-default"},
-        "a billion": {"type_text": "!llvm.struct<(i8, array<1000000000 x f32>)>"},
+        "a billion": {"type_text": "struct S { char a; float b[1000000000]; };"},
     }
     return Explorer(draw, controls, presets, maxima)
 
@@ -188,10 +193,12 @@ def _owner(laid_out: Layout, offset: int) -> str:
     outer, inner = sroa.subslot(laid_out, offset), sroa.leaf(laid_out, offset)
     if isinstance(outer, sroa.NoSubslot):
         return str(outer)
+    piece = f"field {outer.index}" + (f" ({laid_out.names[outer.index]})" if laid_out.names else "")
     if isinstance(inner, sroa.NoSubslot):
-        return f"{inner}, inside field {outer.index}"
+        return f"{inner}, inside {piece}"
     path, _, byte = inner
-    return f"{outer}" + f", which is byte {byte} of .{'.'.join(map(str, path))}" * (len(path) > 1)
+    deeper = f", which is byte {byte} of {path_name(laid_out, path)}" if len(path) > 1 else ""
+    return f"{piece}, byte {outer.offset}{deeper}"
 
 
 def explore_decomposition() -> Explorer:
