@@ -12,6 +12,7 @@ settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=[HealthCheck.too_slow]
 )
 settings.load_profile("seeded")
+os.environ["GPUMEMLAB_RAISE_FAULTS"] = "1"  # or a crash in the verifier would pass for `unknown`
 
 
 def missing(what):

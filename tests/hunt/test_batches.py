@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from gpumemlab import InputError, tools
-from gpumemlab.verifier.hunt import batches
+from gpumemlab.verifier import compiler
 from gpumemlab.verifier.hunt.judge import Judge
 
 FINDINGS = Path(__file__).parents[1] / "findings"
@@ -36,7 +36,7 @@ def test_a_crash_takes_no_other_program_with_it():
     )
     found = verdicts(tools.find("mlir-opt", 22), "sroa", *names)
     crash = "compiler-failed"
-    assert [each.verdict for each in found] == ["refuted", crash, crash, "unchanged", "proved", crash]
+    assert [each.verdict for each in found] == ["refuted", crash, crash, "unchanged", "refuted", crash]
     assert (found[1].symptom, found[1].fatal) == ("mlir-opt crashed", True)
 
 
@@ -51,12 +51,12 @@ def test_an_error_goes_to_its_own_program_whatever_the_exit_status():
 
 @pytest.mark.needs("mlir-opt")
 def test_a_hang_goes_to_its_own_program(patched_compiler, monkeypatch):
-    monkeypatch.setattr(batches, "HANG_SECONDS", 2.0)
+    monkeypatch.setattr(compiler, "HANG_SECONDS", 2.0)
     path = patched_compiler(
         'in=$(cat); case "$in" in *i24*) sleep 60;; esac; printf "%s\\n" "$in" | "$real" "$@"'
     )
     found = verdicts(tools.find("mlir-opt", path), "sroa", "lost_alignment", "odd_width", "lost_offset")
-    assert [each.verdict for each in found] == ["proved", "compiler-failed", "unchanged"]
+    assert [each.verdict for each in found] == ["refuted", "compiler-failed", "unchanged"]
     assert "time limit" in found[1].symptom
 
 

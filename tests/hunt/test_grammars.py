@@ -5,7 +5,7 @@ import pytest
 
 from gpumemlab import tools
 from gpumemlab.models.types import IntType, StructType
-from gpumemlab.verifier.hunt.batches import read_all
+from gpumemlab.verifier.compiler import read_all
 from gpumemlab.verifier.hunt.campaign import PASSES
 from gpumemlab.verifier.hunt.grammars import GRAMMARS, generate
 from gpumemlab.verifier.hunt.grammars.aggregates import Hop

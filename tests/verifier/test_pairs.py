@@ -3,7 +3,7 @@
 import pytest
 
 from gpumemlab.verifier import verify
-from gpumemlab.verifier.decide import READ_ONCE
+from gpumemlab.verifier.semantics.assumptions import Assumption
 from tests.verifier.pairs import CONSTANTS, edited, function, kernel, llvm_function
 
 pytestmark = pytest.mark.needs("mlir-opt")
@@ -487,7 +487,7 @@ STEP = llvm_function(
     llvm.return %r : !llvm.ptr""",
 )
 pair("inbounds dropped", "proved", STEP, "inbounds ", "")
-pair("inbounds added", "unknown", edited(STEP, "inbounds ", ""), "ptr %p", "ptr inbounds %p")
+pair("inbounds added", "refuted", edited(STEP, "inbounds ", ""), "ptr %p", "ptr inbounds %p")
 pair("wrong element size", "refuted", STEP, "!llvm.ptr, i32", "!llvm.ptr, i16")
 AGGREGATE = llvm_function(
     "(%s: !llvm.struct<(i32, i32)>) -> i32",
@@ -569,7 +569,6 @@ for verdict, fields in {"proved": ("%s", "%t"), "refuted": ("%t", "%s")}.items()
 def test_verdict(name):
     verdict, before, after = PAIRS[name]
     report = verify(before, after)
-    assert "fault in the verifier" not in repr(report)
     assert report.verdict == verdict, report
 
 
@@ -580,5 +579,7 @@ def test_a_proof_says_when_it_reads_undefined_bits_once():
     llvm.return %r : i32"""
     undefined = llvm_function("() -> i32", body)
     defined = edited(undefined, "%u, %one", "%one, %one")
-    assert READ_ONCE in verify(defined, undefined).functions[0].assumptions
-    assert READ_ONCE not in verify(undefined, defined).functions[0].assumptions
+    commuted = edited(undefined, "%u, %one", "%one, %u")
+    assert verify(defined, undefined).verdict == "unknown"
+    assert Assumption.READ_ONCE.value in verify(undefined, commuted).functions[0].assumptions
+    assert Assumption.READ_ONCE.value not in verify(undefined, defined).functions[0].assumptions

@@ -5,7 +5,9 @@ from hypothesis import strategies as st
 
 from gpumemlab.verifier.refute.minimise import Unknown, minimise
 from gpumemlab.verifier.smt import terms as t
-from gpumemlab.verifier.smt.solver import Clock, impossible_without_overflow, solve
+from gpumemlab.verifier.smt.clock import Clock
+from gpumemlab.verifier.smt.smtlib import Exact
+from gpumemlab.verifier.smt.solver import impossible_over_integers, solve
 
 WIDTH = 6
 X, Y = t.symbol("x", WIDTH), t.symbol("y", WIDTH)
@@ -60,14 +62,13 @@ def test_long_sums_keep_their_value():
     assert t.substitute(total, dict.fromkeys([*parts, X, Y], t.const(1, WIDTH))).value == 200 % 64
 
 
-def test_integers_do_not_wrap_and_bit_vectors_do():
-    n = t.symbol("n")
-    wrong = ~t.eq(t.binary("floordiv", n * 4, t.const(4)), n)
-    assert impossible_without_overflow(wrong, Clock(10))
-    assert solve(wrong, Clock(10)) is not None
-    assert not impossible_without_overflow(
-        ~t.eq(t.binary("mod", n, n.like(4)), t.binary("srem", n, n.like(4))), Clock(10)
-    )
+def test_integers_wrap_unless_an_operation_is_taken_as_exact():
+    n, four = t.symbol("n"), t.const(4)
+    wrong, exact = ~t.eq(t.binary("floordiv", n * 4, four), n), [Exact(t.TRUE, "mul", n, four)]
+    assert impossible_over_integers(wrong, Clock(10), exact)
+    assert not impossible_over_integers(wrong, Clock(10))
+    assert not impossible_over_integers(wrong, Clock(10), [Exact(t.less(n, 0), "mul", n, four)])
+    assert not impossible_over_integers(~t.eq(t.binary("mod", n, four), t.binary("srem", n, four)), Clock(10))
 
 
 @settings(max_examples=40)

@@ -42,7 +42,7 @@ def test_a_verdict_keeps_its_label_alone_and_in_a_table():
 
 def test_a_row_says_what_was_not_run():
     row = str(confirm(Reproducer({}, [], "it has a barrier")))
-    assert row.startswith("not run: BEFORE and AFTER were not executed") and row.endswith("it has a barrier")
+    assert row.startswith("not run: LLVM did not also compile and run") and row.endswith("it has a barrier")
 
 
 def test_a_product_has_a_sign():

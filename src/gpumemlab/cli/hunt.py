@@ -51,5 +51,6 @@ def hunt(
             )
     finally:
         signal.signal(signal.SIGTERM, previous)
-    typer.echo(json.dumps(report.as_json(), indent=2) if as_json else repr(report))
+    with reported_errors():
+        typer.echo(json.dumps(report.as_json(), indent=2) if as_json else repr(report))
     raise typer.Exit(report.exit_code)

@@ -47,14 +47,14 @@ def verify(
         if not as_json:
             typer.echo(f"{report}\ncompiler: {report.provenance}")
         reproducers = _emit(report, emit) if emit else {}
-    if as_json:
-        content = wording.as_json(report)
-        for index, (folder, outcome) in reproducers.items():
-            content["functions"][index] |= {"reproducer": folder, "confirmation": outcome}
-        typer.echo(json.dumps(content, indent=2))
-    else:
-        for index, (folder, outcome) in reproducers.items():
-            typer.echo(wording.printable(f"{report.functions[index].title}: wrote {folder}; {outcome}"))
+        if as_json:
+            content = wording.as_json(report)
+            for index, (folder, outcome) in reproducers.items():
+                content["functions"][index] |= {"reproducer": folder, "confirmation": outcome}
+            typer.echo(json.dumps(content, indent=2))
+        else:
+            for index, (folder, outcome) in reproducers.items():
+                typer.echo(wording.printable(f"{report.functions[index].title}: wrote {folder}; {outcome}"))
     raise typer.Exit(report.exit_code)
 
 
@@ -65,7 +65,7 @@ def _emit(report: Report, folder: Path) -> dict[int, tuple[str, str]]:
 
     written = {}
     for index, function in enumerate(report.functions):
-        if function.verdict in ("refuted", "compiler-failed"):
+        if function.verdict in ("refuted", "compiler-failed") and function.modules:
             place, files = reproducer.emit(report, function, folder)
             run_ptx = _run_ptx if files.needs_gpu and probe().problem is None else None
             written[index] = str(place), str(reproducer.confirm(files, function.mlir, run_ptx))

@@ -16,6 +16,10 @@ _PLAIN_LOCATION = re.compile(r' loc\("[^"\\]*":\d+:\d+\)$')
 _PLACE = re.compile(r'"(?:<stdin>|within split at <stdin>:(\d+) offset )":(\d+):(\d+)')
 
 
+class NotGenericForm(InputError):
+    """If a compiler printed the text, then the compiler is at fault and not its input."""
+
+
 def parse_module(text: str) -> Op:
     """The top-level op of one module in generic form."""
     # The resources that may follow a module are no ops.
@@ -33,11 +37,11 @@ class _Reader:
 
     def peek(self) -> str:
         if not self.lines:
-            raise InputError("the generic form ends too soon")
+            raise NotGenericForm("the generic form ends too soon")
         return self.lines[-1]
 
     def error(self) -> InputError:
-        return InputError(f"this is not MLIR's generic form: {self.peek()[:200]!r}")
+        return NotGenericForm(f"this is not MLIR's generic form: {self.peek()[:200]!r}")
 
     def op(self, depth: int) -> Op:
         if depth > MAX_NESTING:

@@ -2,7 +2,9 @@
 
 import contextlib
 import os
+import signal
 import subprocess
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -39,6 +41,18 @@ def _environment() -> dict[str, str]:
         if not os.access(Path(environment.get(name, ""), "nvvm/libdevice/libdevice.10.bc"), os.R_OK):
             environment.pop(name, None)
     return environment
+
+
+def kill_group(leader: int) -> None:
+    """Kill a process that has a session of its own, and all that it started, at one stroke.
+
+    So it cannot start another in between, and a descendant whose own parent has gone is killed too.
+    """
+    if sys.platform == "win32":
+        kill_tree(leader)
+    else:
+        with contextlib.suppress(ProcessLookupError, PermissionError):  # macOS refuses to signal a zombie
+            os.killpg(leader, signal.SIGKILL)
 
 
 def kill_tree(pid: int) -> None:

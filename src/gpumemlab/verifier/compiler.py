@@ -1,4 +1,4 @@
-"""Runs mlir-opt over a file, and narrows a failure down to the functions that cause it."""
+"""Every run of mlir-opt: over a user's file, or over a batch of the hunt's programs."""
 
 from __future__ import annotations
 
@@ -7,11 +7,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from gpumemlab import tools
-from gpumemlab.errors import InputError
+from gpumemlab.errors import InputError, ToolFailed
 from gpumemlab.ir import GENERIC_FORM, Op, parse_module
 from gpumemlab.ir.printer import print_op
+from gpumemlab.ir.reader import NotGenericForm
 from gpumemlab.ir.text import split
-from gpumemlab.verifier.semantics.symbol_table import FUNCTIONS, entries, reachable
+from gpumemlab.verifier.isolation import Failed, isolate, narrow
+from gpumemlab.verifier.semantics.symbol_table import FUNCTIONS, SymbolTable, entries
 from gpumemlab.verifier.source import MARKER, File
 
 _COMMON = ("--allow-unregistered-dialect", "--mlir-disable-threading")
@@ -21,6 +23,11 @@ _BAD_PIPELINE = re.compile(
     r"PassPipeline Parser|failed to add `|<Pass-Options-Parser>|unable to schedule pass"
 )
 _NEEDS_NESTING = re.compile(r"on a PassManager intended to run on 'builtin.module'")
+
+HANG_SECONDS = 10.0  # a batch of the hunt takes a fraction of one
+_BATCH = (*GENERIC_FORM, "--split-input-file", "--mlir-disable-threading")
+# Asked to show its pipeline, mlir-opt does so before each section, on the stream that a crash does not lose.
+_STARTED = re.compile(r"^Pass Manager with \d+ passes:", re.MULTILINE)
 
 
 def pass_list(passes: str | Sequence[str]) -> tuple[str, ...]:
@@ -67,10 +74,12 @@ class Compiler:
     def read(self, file: File) -> list[Op]:
         """Each section, checked and in generic form."""
         output = self._run(PRINTING, file.only(range(len(file.sections))))
-        if output.failure:
-            lines = file.locate(output.failure).splitlines()
+        if output.returncode in (0, 1) and _first_error(output):
+            lines = file.locate(output.stderr.strip()).splitlines()
             raise InputError("\n".join(line[:400] for line in lines[:20]).replace("error: ", "", 1))
-        return _modules(output)
+        if isinstance(modules := _modules(output, len(file.sections), file), Failed):
+            raise ToolFailed(modules.message)
+        return modules
 
     def apply(self, passes: Sequence[str], text: str, printing: Sequence[str] = PRINTING) -> tools.Output:
         def run() -> tools.Output:
@@ -105,38 +114,45 @@ class Compiler:
     def transform(self, passes: Sequence[str], file: File, before: Sequence[Op]) -> list[Outcome]:
         """One run does it all. If that fails, halve the input until the failure has an owner."""
 
-        def sections(numbers: range) -> list[Outcome]:
+        def attempt(numbers: Sequence[int]) -> list[Op] | Failed:
             output = self.apply(passes, file.only(numbers))
-            if not (failure := _failure(output, file)):
-                return list(map(Outcome, numbers, before[numbers.start :], _modules(output)))
-            if output.returncode is None:  # halving a hang would only hang again
-                return [Outcome(number, before[number], None, failure) for number in numbers]
-            if len(numbers) > 1:
-                return sections(numbers[: len(numbers) // 2]) + sections(numbers[len(numbers) // 2 :])
-            return self._isolate(passes, file, Outcome(numbers[0], before[numbers[0]], None, failure))
+            result = _modules(output, len(numbers), file)
+            # Halving a hang would only hang again.
+            return (
+                replace(result, cuts=())
+                if isinstance(result, Failed) and output.returncode is None
+                else result
+            )
 
-        return sections(range(len(before)))
+        outcomes: list[Outcome] = []
+        for numbers, result in isolate(range(len(before)), attempt):
+            if not isinstance(result, Failed):
+                outcomes += (Outcome(n, before[n], after) for n, after in zip(numbers, result, strict=True))
+            elif len(numbers) == 1 and result.cuts != ():
+                outcomes += self._by_function(passes, file, numbers[0], before[numbers[0]], result)
+            else:
+                outcomes += (Outcome(n, before[n], None, result.message) for n in numbers)
+        return outcomes
 
-    def _isolate(self, passes: Sequence[str], file: File, whole: Outcome) -> list[Outcome]:
-        def attempt(names: Sequence[str]) -> Iterator[Outcome]:
-            for half in filter(None, (names[: len(names) // 2], names[len(names) // 2 :])):
-                module = excerpt(whole.before, half)
-                output = self.apply(passes, print_op(module, locations=True))
-                failure = _failure(output, file)
-                if failure and len(half) > 1:
-                    yield from attempt(half)
-                else:
-                    after = None if failure else parse_module(output.stdout)
-                    yield Outcome(whole.section, module, after, failure, tuple(half))
+    def _by_function(
+        self, passes: Sequence[str], file: File, section: int, module: Op, failed: Failed
+    ) -> Iterator[Outcome]:
+        names = list(dict.fromkeys(entry.name for entry in entries(module).values() if entry.has_body))
 
-        names = [entry.name for entry in entries(whole.before).values() if entry.has_body]
-        parts = list(attempt(list(dict.fromkeys(names)))) if len(names) > 1 else []
-        return parts if any(part.failure for part in parts) else [whole]
+        def attempt(some: Sequence[str]) -> list[Op] | Failed:
+            return _modules(self.apply(passes, print_op(excerpt(module, some), locations=True)), 1, file)
+
+        for some, result in narrow(names, failed, attempt):
+            part, only = (module, None) if len(some) == len(names) else (excerpt(module, some), tuple(some))
+            if isinstance(result, Failed):
+                yield Outcome(section, part, None, result.message, only)
+            else:
+                yield Outcome(section, part, result[0], only=only)
 
 
 def excerpt(module: Op, names: Sequence[str]) -> Op:
     """The module without the functions that these do not need."""
-    needed = reachable(names, entries(module).values())
+    needed = SymbolTable(module).reachable(names)
 
     def trimmed(op: Op) -> Op:
         if not op.name.endswith(".module"):
@@ -151,8 +167,19 @@ def _pipeline(passes: Iterable[str]) -> str:
     return f"--pass-pipeline=builtin.module({','.join(passes)})"
 
 
-def _modules(output: tools.Output) -> list[Op]:
-    return [parse_module(text) for text in re.split(rf"^{MARKER}$", output.stdout, flags=re.MULTILINE)]
+def _modules(output: tools.Output, count: int, file: File) -> list[Op] | Failed:
+    """A module for each section that went in, or why not."""
+    if output.failure:
+        return Failed(_failure(output, file))
+    texts = re.split(rf"^{MARKER}$", output.stdout, flags=re.MULTILINE)
+    if not output.stdout.strip():
+        return Failed("mlir-opt printed no IR")
+    if len(texts) != count:
+        return Failed(f"mlir-opt was given {count} of the file's sections, and printed {len(texts)}")
+    try:
+        return [parse_module(text) for text in texts]
+    except NotGenericForm as error:
+        return Failed(f"mlir-opt garbled its output: {error}")
 
 
 def _first_error(output: tools.Output) -> str:
@@ -164,8 +191,13 @@ def _failure(output: tools.Output, file: File) -> str:
     """The first line only: the source that mlir-opt quotes is not always the user's."""
     if output.returncode is not None and output.returncode >= 0 and (error := _first_error(output)):
         return re.sub(r"^(.*?:\d+):\d+: error", r"\1: error", file.locate(error))
-    assertion = re.search(r"Assertion .*|LLVM ERROR: .*", output.stderr)
-    return (output.failure or "").partition("\n")[0] + (f": {assertion[0][:400]}" if assertion else "")
+    return _ending(output)
+
+
+def _ending(output: tools.Output) -> str:
+    ending = (output.failure or "mlir-opt lost some of its output").partition("\n")[0][:400]
+    assertion = re.search(r"Assertion .*|LLVM ERROR: .*|UNREACHABLE .*", output.stderr)
+    return f"{ending}: {assertion[0][:400]}" if assertion else ending
 
 
 def _check_pipeline(output: tools.Output) -> tools.Output:
@@ -173,3 +205,81 @@ def _check_pipeline(output: tools.Output) -> tools.Output:
         cause = _first_error(output).rpartition("error: ")[2]
         raise InputError(f"mlir-opt {output.version.partition('.')[0]} cannot run these passes: {cause}")
     return output
+
+
+@dataclass(frozen=True)
+class Compiled:
+    """What the pass made of a program, in generic form, or why it made nothing."""
+
+    after: str = ""
+    failure: str = ""
+    fatal: bool = False  # a crash or a hang, as opposed to an error message
+
+
+def read_all(tool: tools.Tool, texts: Sequence[str]) -> list[str]:
+    """Each program in generic form. As nested modules, they are read eight times as fast as sections are."""
+    modules = (text if text.startswith("module") else f"module {{\n{text}}}\n" for text in texts)
+    output = tools.execute(tool, _BATCH, f"module {{\n{''.join(modules)}}}\n")
+    if output.failure:
+        raise InputError(
+            f"mlir-opt {tool.version} cannot read the programs of this hunt: {_cause(output.failure)}"
+        )
+    return re.findall(r'^  "builtin\.module".*?^  \}\).*?$', output.stdout, re.MULTILINE | re.DOTALL)
+
+
+def compile_some(tool: tools.Tool, pass_name: str, texts: Sequence[str]) -> list[Compiled]:
+    """The results for the leading programs: at least one, and none past the first that is fatal."""
+
+    def attempt(some: Sequence[str]) -> list[Compiled] | Failed:
+        output = _run_batch(tool, pass_name, some)
+        messages, afters = _STARTED.split(output.stderr)[1:], output.stdout.split(f"{MARKER}\n")
+        if output.returncode == 1 and not messages:
+            cause = _cause(output.stderr)
+            raise InputError(
+                f"mlir-opt {tool.version} cannot run {pass_name} on this hunt's programs: {cause}"
+            )
+        if output.returncode in (0, 1) and len(messages) == len(afters) == len(some):
+            return list(map(_result, afters, messages))
+        # The last to start is only a suspect: an earlier one may have spoilt the heap. A hang names none.
+        ending = (
+            f"mlir-opt exited with status {output.returncode}"
+            if (output.returncode or 0) > 0
+            else _ending(output)
+        )
+        return Failed(
+            ending, (len(messages) - 1, len(messages)) if messages else range(len(some)), owned=True
+        )
+
+    results: list[Compiled] = []
+    for _, result in isolate(texts, attempt):
+        if isinstance(result, Failed):
+            return [*results, Compiled(failure=result.message, fatal=True)]
+        results += result
+    return results
+
+
+def first_fatal(tool: tools.Tool, pass_name: str, texts: Sequence[str]) -> int | None:
+    """The position of the program during which the compiler dies, from a single run unless it hangs."""
+    output = _run_batch(tool, pass_name, texts)
+    if output.returncode in (0, 1):
+        return None
+    if started := len(_STARTED.findall(output.stderr)):
+        return started - 1
+    return next((n for n, text in enumerate(texts) if compile_some(tool, pass_name, [text])[0].fatal), None)
+
+
+def _run_batch(tool: tools.Tool, pass_name: str, texts: Sequence[str]) -> tools.Output:
+    arguments = (f"--{pass_name}", "--dump-pass-pipeline", *_BATCH)
+    return tools.execute(tool, arguments, f"{MARKER}\n".join(texts), timeout=HANG_SECONDS)
+
+
+def _result(after: str, messages: str) -> Compiled:
+    if "error: " in messages:
+        return Compiled(failure=_cause(messages))
+    return Compiled(after) if after.strip() else Compiled(failure="mlir-opt printed no IR")
+
+
+def _cause(message: str) -> str:
+    """The first error, without its place in the batch."""
+    error = re.search(r"error: (.*)", message)
+    return (error[1] if error else message.strip().partition("\n")[0])[:400]

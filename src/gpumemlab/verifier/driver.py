@@ -5,24 +5,25 @@ from __future__ import annotations
 import hashlib
 import math
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from os import PathLike
 from typing import get_args
 
 from gpumemlab import tools
-from gpumemlab.errors import InputError, ToolMissing
+from gpumemlab.errors import InputError, ToolFailed, ToolMissing
 from gpumemlab.ir import Op, parse_module
 from gpumemlab.ir.printer import print_op
+from gpumemlab.ir.reader import NotGenericForm
 from gpumemlab.ir.text import inside, split
 from gpumemlab.models.targets import LlvmTarget
 from gpumemlab.tools.runner import install_command
 from gpumemlab.verifier.compiler import Compiler, Outcome, excerpt, pass_list
 from gpumemlab.verifier.notes import layout_entries
 from gpumemlab.verifier.pairing import SOLVER_SECONDS, compare, real_target
-from gpumemlab.verifier.refute.describe import Source
 from gpumemlab.verifier.report import FunctionReport, Report, Verdict
 from gpumemlab.verifier.semantics.symbol_table import entries
-from gpumemlab.verifier.source import File
+from gpumemlab.verifier.source import File, Source
 
 Text = str | PathLike[str] | File
 MAX_SECONDS = 24 * 3600
@@ -52,7 +53,11 @@ def verify(
     names, layout = () if passes is None else pass_list(passes), real_target(target)
 
     def with_version(version: tools.Version) -> Report:
-        return _Job(old, new, names, Compiler(version), layout, timeout).report()
+        job = _Job(old, new, names, Compiler(version), layout, timeout)
+        try:
+            return job.report()
+        except ToolFailed as failure:  # it could not even print the input back
+            return job.failure(str(failure))
 
     if mlir == "all":
         mlir = [tool.path for tool in reversed(tools.installed("mlir-opt"))]
@@ -132,6 +137,11 @@ class _Job:
             pipeline=self.compiler.pipeline(self.passes),
         )
 
+    def failure(self, message: str) -> Report:
+        last, failed = self.compiler.last, FunctionReport("", "compiler-failed", message)
+        label, version = (last.label, last.version) if last else ("", "")
+        return Report((failed,), self.passes, source=self.before.text, provenance=label, version=version)
+
     def _pair(self, after: File) -> Iterator[Outcome]:
         modules = self.compiler.read(after)
         if len(modules) != len(self.modules):
@@ -197,7 +207,9 @@ class _Job:
         spec = f"#dlti.dl_spec<{', '.join(needed.values())}>"
         module = replace(module, attributes={**module.attributes, "dlti.dl_spec": spec})
         output = self.compiler.apply(self.passes, print_op(module, locations=True))
-        after = None if output.failure else parse_module(output.stdout)
+        after = None
+        with suppress(NotGenericForm):
+            after = None if output.failure else parse_module(output.stdout)
         if self._judge(Outcome(0, module, after, only=(function.name,))).verdict not in (
             "proved",
             "unchanged",

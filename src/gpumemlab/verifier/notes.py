@@ -19,7 +19,9 @@ def dropped_attributes(before: Op, after: Op, same_lines: bool) -> Iterator[str]
         others = heirs.get((op.name, op.line if same_lines else None))
         if not others or op is before or op.name not in MEANINGS:
             continue
-        incidental = op.attributes.keys() - (MEANINGS[op.name].attributes - HINTS - {"alignment"})
+        if (modelled := MEANINGS[op.name].attributes) is None:
+            continue
+        incidental = op.attributes.keys() - (modelled - HINTS - {"alignment"})
         for key in sorted(incidental - {"operandSegmentSizes"}):
             value = op.attributes[key]
             if (

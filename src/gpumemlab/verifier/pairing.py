@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -10,29 +9,28 @@ from functools import cached_property
 
 from gpumemlab.errors import InputError
 from gpumemlab.ir import Op, parse_module
-from gpumemlab.ir.text import inside, split
 from gpumemlab.models.targets import LAYOUT_STRINGS, TARGETS, LlvmTarget
 from gpumemlab.verifier.decide import decide
+from gpumemlab.verifier.interfaces import changed_attributes, changed_surroundings, signature
 from gpumemlab.verifier.notes import dropped_attributes, mistyped_pointers, partly_guarded
-from gpumemlab.verifier.refute.describe import Source
-from gpumemlab.verifier.report import FunctionReport, Report
-from gpumemlab.verifier.semantics.dialects.gpu import known_extents
+from gpumemlab.verifier.prove.handover import Handovers
+from gpumemlab.verifier.report import Cause, FunctionReport, Report
+from gpumemlab.verifier.semantics.concurrency import concurrent_functions
+from gpumemlab.verifier.semantics.grid import known_extents
+from gpumemlab.verifier.semantics.program import Program
 from gpumemlab.verifier.semantics.symbol_table import (
     DEFAULT_TARGET,
     FUNCTIONS,
     Entry,
-    entries,
-    reachable,
-    references,
+    Key,
+    SymbolTable,
 )
-from gpumemlab.verifier.semantics.world import Program
+from gpumemlab.verifier.source import Source
 
 SOLVER_SECONDS = 20.0
 """For each function."""
 
-_DEVICE_OPS = ("gpu.barrier", "gpu.thread_id", "gpu.block_id")
 _ON_LAYOUT = ("llvm.alloca", "llvm.getelementptr", "llvm.load", "llvm.store")
-_NARROWS = re.compile(r"llvm\.(range|nofpclass)")
 
 
 def real_target(target: str | LlvmTarget | None) -> LlvmTarget | None:
@@ -68,7 +66,9 @@ class _Modules:
     source: Source
 
     def __post_init__(self) -> None:
-        self.old, self.new = entries(self.before), entries(self.after)
+        self.symbols = SymbolTable(self.before), SymbolTable(self.after)
+        self.old, self.new = (dict(side.entries) for side in self.symbols)
+        self.handovers = Handovers()
         bodies = [[key for key, entry in side.items() if entry.has_body] for side in (self.old, self.new)]
         if not self.source.shared and list(map(len, bodies)) == [1, 1] and bodies[0][0] not in self.new:
             self.new[bodies[0][0]] = self.new.pop(bodies[1][0])  # a pair may name its one function twice
@@ -87,7 +87,8 @@ class _Modules:
                     layouts[entry.target(self.target)[1]] = None
         if (only is None or "" in only) and _loose_ops(self.old) != _loose_ops(self.new):
             reason = "ops outside any function changed, and only functions are compared"
-            functions.append(FunctionReport("", "unknown", reason, modules=(self.before, self.after)))
+            loose = FunctionReport.unknown("", Cause.INTERFACE, reason)
+            functions.append(replace(loose, modules=(self.before, self.after)))
         notes = [
             f"the module's attribute {key} changed"
             for key in sorted({*self.before.attributes, *self.after.attributes})
@@ -98,32 +99,50 @@ class _Modules:
     def _compare(self, old: Entry | None, new: Entry | None) -> FunctionReport | None:
         if old is None or new is None:
             return self._unmatched(old, new)
-        (target, origin), name = old.target(self.target), old.name
-        layout = target and target.layout_string, old.index_width
-        other = new.target(self.target)[0]
-        if old.has_body and layout != (other and other.layout_string, new.index_width):
-            return FunctionReport(name, "unknown", "the two sides have different data layouts")
+        name = old.name
+        if old.has_body and self._layout(old) != self._layout(new):
+            return FunctionReport.unknown(name, Cause.INTERFACE, "the two sides have different data layouts")
         if old.op.structure == new.op.structure:
-            return FunctionReport(name, "unchanged") if old.has_body else None
+            found = FunctionReport(name, "unchanged") if old.has_body else None
+        else:
+            found = self._obstacle(old, new) or self._decide(old, new)
+        if found and found.verdict in ("proved", "unchanged") and (change := changed_surroundings(old, new)):
+            return FunctionReport.unknown(name, Cause.INTERFACE, change)
+        return found
+
+    def _layout(self, entry: Entry) -> tuple[str | None, int]:
+        target = entry.target(self.target)[0]
+        return target.layout_string if target else None, entry.index_width
+
+    def _obstacle(self, old: Entry, new: Entry) -> FunctionReport | None:
+        """What keeps the bodies from being compared at all."""
+        target, origin = old.target(self.target)
         if not (old.has_body and new.has_body):
-            return FunctionReport(name, "unknown", f"this {old.op.name} changed, and has no body to compare")
-        if _signature(old.op) != _signature(new.op):
-            return FunctionReport(name, "unknown", "its signature changed")
-        if known_extents(old.op) != known_extents(new.op):
-            return FunctionReport(name, "unknown", "the sizes that it is launched with changed")
-        if old.index_width != 64:
-            return FunctionReport(name, "unknown", f"cannot model an `index` of {old.index_width} bits")
-        if target is None and any(op.name in _ON_LAYOUT for op in old.op.walk()):
-            return FunctionReport(name, "unknown", origin)
-        target = target or real_target(DEFAULT_TARGET)
+            cause, reason = Cause.INTERFACE, f"this {old.op.name} changed, and has no body to compare"
+        elif signature(old) != signature(new):
+            cause, reason = Cause.INTERFACE, "its signature changed"
+        elif known_extents(old.op) != known_extents(new.op):
+            cause, reason = Cause.INTERFACE, "the sizes that it is launched with changed"
+        elif old.index_width != 64:
+            cause, reason = Cause.UNMODELLED, f"cannot model an `index` of {old.index_width} bits"
+        elif target is None and any(op.name in _ON_LAYOUT for op in old.op.walk()):
+            cause, reason = Cause.UNMODELLED, origin
+        else:
+            return None
+        return FunctionReport.unknown(old.name, cause, reason)
+
+    def _decide(self, old: Entry, new: Entry) -> FunctionReport:
+        target = old.target(self.target)[0] or real_target(DEFAULT_TARGET)
         assert target is not None
-        concurrent = self._runs_on_device(old)
-        programs = (Program(entry.op, target, self.major, concurrent) for entry in (old, new))
-        found = decide(next(programs), next(programs), self.source, self.timeout, self._fixed_arguments(old))
-        if found.verdict == "proved" and (changed := _changed_attributes(old.op, new.op)):
-            found = FunctionReport(
-                name, "unknown", f"the bodies agree, but its attribute {changed[0]} changed"
-            )
+        concurrent = old in self._concurrent
+        before, after = (
+            Program(entry, symbols, target, self.major, concurrent)
+            for entry, symbols in zip((old, new), self.symbols, strict=True)
+        )
+        found = decide(before, after, self.source, self.timeout, self.handovers)
+        if found.verdict == "proved" and (changed := changed_attributes(old.op, new.op)):
+            reason = f"the bodies agree, but its attribute {changed[0]} changed"
+            found = FunctionReport.unknown(old.name, Cause.INTERFACE, reason)
         notes = (
             *dropped_attributes(old.op, new.op, self.source.shared),
             *mistyped_pointers(new.op, self.source.shared),
@@ -137,61 +156,18 @@ class _Modules:
             return (
                 None
                 if declared
-                else FunctionReport(new.name, "unknown", f"only AFTER has this {new.op.name}")
+                else FunctionReport.unknown(new.name, Cause.INTERFACE, f"only AFTER has this {new.op.name}")
             )
         assert old is not None
-        needed = any(old.name in entry.references for entry in self.new.values())
-        if not needed and (old.is_private or (old.op.name in FUNCTIONS and not old.has_body)):
+        if not self.symbols[1].users(old) and (
+            old.is_private or (old.op.name in FUNCTIONS and not old.has_body)
+        ):
             return FunctionReport(old.name, "proved", "it was removed, and nothing can refer to it")
-        return FunctionReport(old.name, "unknown", f"only BEFORE has this {old.op.name}")
+        return FunctionReport.unknown(old.name, Cause.INTERFACE, f"only BEFORE has this {old.op.name}")
 
     @cached_property
-    def _launched(self) -> set[str]:
-        kernels = (
-            op
-            for entry in self.old.values()
-            for op in entry.op.walk()
-            if op.name in ("gpu.launch", "gpu.func")
-        )
-        return reachable(references(inner for op in kernels for inner in op.walk()), self.old.values())
-
-    def _runs_on_device(self, entry: Entry) -> bool:
-        """LLVM makes a race undefined, so its functions can be taken alone. MLIR's own make no such rule."""
-        if entry.op.name == "llvm.func":
-            return False
-        if (
-            entry.op.name == "gpu.func"
-            or entry.modules[-1].name == "gpu.module"
-            or entry.name in self._launched
-        ):
-            return True
-        names = {op.name for op in entry.op.walk()}
-        return "gpu.launch" not in names and not names.isdisjoint(_DEVICE_OPS)
-
-    def _fixed_arguments(self, entry: Entry) -> dict[str, int] | None:
-        """A pass may fit a private function to its calls, so a counterexample must be one of them."""
-        if any(_NARROWS.search(entry.op.attributes.get(key, "")) for key in ("arg_attrs", "res_attrs")):
-            return None
-        callers = (
-            [each for each in self.old.values() if entry.name in each.references] if entry.is_private else []
-        )
-        for caller in callers:
-            sources = {result: op for op in caller.op.walk() for result in op.results}
-            for call in caller.op.walk():
-                if call.name not in ("func.call", "llvm.call") or entry.name not in references([call]):
-                    continue
-                fixed = {}
-                for index, (operand, type_) in enumerate(zip(call.operands, call.operand_types, strict=True)):
-                    origin = sources.get(operand)
-                    if re.fullmatch(r"i\d+|index", type_) and origin and origin.name.endswith(".constant"):
-                        fixed[f"arg.{index}"] = origin.integer("value")
-                    elif not type_.startswith(("memref", "!llvm.ptr")) and (
-                        caller.is_private or operand not in caller.op.regions[0][0].arguments
-                    ):
-                        break
-                else:
-                    return fixed
-        return None if callers else {}
+    def _concurrent(self) -> set[Entry]:
+        return concurrent_functions(self.symbols[0])
 
     def _with_callees(self, functions: list[FunctionReport]) -> Iterator[FunctionReport]:
         """A proof takes calls and globals to be the same on both sides, so it stands only if they are."""
@@ -199,15 +175,17 @@ class _Modules:
         referring = {entry.name for entry in self.new.values() if entry.references} if doubted else set()
         for function in functions:
             at_risk = function.name in referring and function.verdict == "proved"
-            used = reachable([function.name], self.new.values()) - {function.name} if at_risk else set()
+            used = self.symbols[1].reachable([function.name]) - {function.name} if at_risk else set()
             if culprits := sorted(used & doubted.keys()):
                 other = doubted[culprits[0]]
                 reason = f"the bodies agree, but it uses {other.title}, whose verdict is {other.verdict}"
-                function = replace(function, verdict="unknown", reason=reason, assumptions=())
+                function = replace(
+                    function, verdict="unknown", reason=reason, assumptions=(), cause=Cause.DEPENDENCY
+                )
             yield function
 
 
-def _loose_ops(side: Mapping[tuple[object, ...], Entry]) -> list[object]:
+def _loose_ops(side: Mapping[Key, Entry]) -> list[object]:
     """The ops that have no name, module by module, since they pass values to each other."""
     loose: dict[tuple[Op, tuple[str, ...]], list[Op]] = defaultdict(list)
     for entry in side.values():
@@ -218,24 +196,3 @@ def _loose_ops(side: Mapping[tuple[object, ...], Entry]) -> list[object]:
         block = replace(module.regions[0][0], ops=tuple(ops))
         found.append((scope, replace(module, regions=((block,),), attributes={}).structure))
     return found
-
-
-def _signature(function: Op) -> tuple[tuple[str, ...], tuple[str, ...], bool]:
-    """The types of the arguments and results, whichever dialect spells them, and whether it is variadic."""
-    text = function.attributes["function_type"]
-    if function.name == "llvm.func":
-        results = [type_ for type_ in split(inside(text), " ")[:1] if type_ != "void"]
-    else:
-        last = split(text, " ")[-1]
-        results = [
-            type_.removeprefix("!llvm.") for type_ in (split(last[1:-1]) if last[0] == "(" else [last])
-        ]
-    return function.regions[0][0].argument_types, tuple(results), text.endswith("...)>")
-
-
-def _changed_attributes(old: Op, new: Op) -> list[str]:
-    """Between two dialects, only what the user wrote can be compared."""
-    keys = {*old.attributes, *new.attributes} - {"sym_name", "function_type"}
-    if old.name != new.name:
-        keys -= (old.properties | new.properties) - {"arg_attrs", "res_attrs"}
-    return sorted(key for key in keys if old.attributes.get(key) != new.attributes.get(key))

@@ -4,17 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal, cast, get_args
+from enum import StrEnum
+from functools import singledispatch
+from typing import Literal, cast, get_args
 
 from gpumemlab import tools
 from gpumemlab.ir import Op
-from gpumemlab.models.inline_ptx import InlineAsm
-from gpumemlab.models.layout import Layout
-from gpumemlab.models.memref import MemRef
-from gpumemlab.verifier.refute.races import ThreadId
-
-if TYPE_CHECKING:
-    from gpumemlab.verifier.refute.concrete import Concrete
+from gpumemlab.verifier.refute.counterexample import Counterexample
 
 Verdict = Literal["refuted", "compiler-failed", "unknown", "proved", "unchanged"]
 """From worst to best."""
@@ -27,9 +23,25 @@ EXIT_CODES: dict[Verdict, int] = {
     "unchanged": 0,
 }
 
-Kind = Literal[
-    "address", "type", "undefined", "result", "memory", "text", "guard", "binding", "constraint", "use"
-]
+
+class Cause(StrEnum):
+    """Why a verdict is `unknown`."""
+
+    OUT_OF_TIME = "out-of-time"  # the only one with which more time may help
+    TOO_LARGE = "too-large"
+    UNMODELLED = "unmodelled"
+    STRUCTURE = "different-structure"  # the sides' loops, launches, calls or shared accesses do not line up
+    UNPROVED = "unproved"  # the proof fails, but no run shows a difference
+    NEVER_DEFINED = "never-defined"
+    INTERFACE = "changed-interface"
+    DEPENDENCY = "unproved-dependency"
+    INTERNAL = "internal-error"
+
+
+@singledispatch
+def as_text(result: object) -> str:
+    """`wording` registers the text of each kind of result, so that nothing here depends on words."""
+    raise NotImplementedError
 
 
 class LabelledVerdict(str):
@@ -40,51 +52,6 @@ class LabelledVerdict(str):
 
 def worst(verdicts: Iterable[Verdict]) -> Verdict:
     return min(verdicts, key=get_args(Verdict).index, default="unchanged")
-
-
-@dataclass(frozen=True)
-class Argument:
-    name: str
-    type: str
-    value: str
-    view: MemRef | None = None
-
-
-@dataclass(frozen=True)
-class WrongElement:
-    view: MemRef
-    index: tuple[int, ...]
-    expected: int  # elements from the base pointer
-    actual: int | None  # None when AFTER reaches the same element
-
-
-@dataclass(frozen=True)
-class WrongBytes:
-    layout: Layout
-    offsets: tuple[int, ...]
-
-
-@dataclass(frozen=True)
-class WrongWires:
-    actual: InlineAsm
-    expected: InlineAsm
-
-
-Figure = WrongElement | WrongBytes | WrongWires
-
-
-@dataclass(frozen=True)
-class Counterexample:
-    kind: Kind
-    summary: str  # what AFTER does wrong
-    expected: str
-    actual: str
-    line: int | None = None
-    thread: ThreadId | None = None
-    figure: Figure | None = None
-    arguments: tuple[Argument, ...] = ()
-    conditions: tuple[str, ...] = ()  # what else is chosen: bytes in memory, what PTX writes
-    runs: tuple[Concrete, Concrete] | None = field(default=None, compare=False, repr=False)
 
 
 @dataclass(frozen=True, repr=False)
@@ -100,15 +67,18 @@ class FunctionReport:
     scope: tuple[str, ...] = ()  # the named modules around it
     first_bad_pass: str | None = None
     modules: tuple[Op, Op | None] | None = field(default=None, compare=False)  # before and after
+    cause: Cause | None = None  # for unknown
+
+    @classmethod
+    def unknown(cls, name: str, cause: Cause, reason: str) -> FunctionReport:
+        return cls(name, "unknown", reason, cause=cause)
 
     @property
     def title(self) -> str:
         return "::".join(f"@{name}" for name in (*self.scope, self.name)) if self.name else "the module"
 
     def __repr__(self) -> str:
-        from gpumemlab.verifier.wording import function_text
-
-        return function_text(self)
+        return as_text(self)
 
 
 @dataclass(frozen=True, repr=False)
@@ -144,6 +114,4 @@ class Report:
         return next((each.counterexample for each in self.functions if each.counterexample), None)
 
     def __repr__(self) -> str:
-        from gpumemlab.verifier.wording import report_text
-
-        return report_text(self)
+        return as_text(self)

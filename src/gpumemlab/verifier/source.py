@@ -3,18 +3,36 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from typing import BinaryIO
 
 from gpumemlab.errors import InputError
+from gpumemlab.ir import Op
 from gpumemlab.ir.text import STRING, check_nesting
 
 MAX_BYTES = 8 * 2**20
 MARKER = "// -----"
 _MARKER_LINE = re.compile(rf"^[ \t]*{MARKER}[ \t]*$", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Source:
+    """BEFORE as the user wrote it."""
+
+    lines: Sequence[str] = ()
+    shared: bool = True  # AFTER's locations point into it too, because a pass made AFTER from it
+
+    def argument_name(self, function: Op, index: int) -> str:
+        entry = function.regions[0][0]
+        place = entry.argument_places[index] if entry.argument_places else None
+        if place and 0 < place[0] <= len(self.lines):
+            rest = self.lines[place[0] - 1].encode()[place[1] - 1 :]
+            if name := re.match(rb"%[\w$.-]+", rest):
+                return name[0].decode()
+        return f"%arg{index}"
 
 
 @dataclass(frozen=True)

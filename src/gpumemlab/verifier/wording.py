@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any, get_args
 
-from gpumemlab.verifier.report import Counterexample, FunctionReport, Report, Verdict
+from gpumemlab.verifier.refute.counterexample import Counterexample
+from gpumemlab.verifier.report import FunctionReport, Report, Verdict, as_text
 
 MOST_UNCHANGED = 3  # more than this many unchanged functions are only counted
 
@@ -55,6 +56,7 @@ def function_summary(function: FunctionReport) -> str:
     return function.counterexample.summary if function.counterexample else function.reason
 
 
+@as_text.register
 def function_text(function: FunctionReport, source: str = "") -> str:
     rows = list(function_rows(function, source))
     width = max((len(label) for label, _ in rows), default=0)
@@ -82,6 +84,7 @@ def version_table(report: Report) -> list[list[str]]:
     return [["", *report.versions], *rows]
 
 
+@as_text.register
 def report_text(report: Report) -> str:
     parts = [f"{report.verdict}: {headline(report)}"]
     if report.versions:
@@ -111,7 +114,7 @@ def as_json(report: Report) -> dict[str, Any]:
 
 
 def _function_json(function: FunctionReport) -> dict[str, Any]:
-    keys = "name", "verdict", "scope", "line", "reason", "assumptions", "notes", "first_bad_pass"
+    keys = "name", "verdict", "scope", "line", "cause", "reason", "assumptions", "notes", "first_bad_pass"
     content = {key: getattr(function, key) for key in keys} | {"counterexample": None}
     if example := function.counterexample:
         keys_shown = "kind", "summary", "line", "expected", "actual", "conditions"

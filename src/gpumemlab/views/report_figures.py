@@ -1,6 +1,6 @@
 """A counterexample, drawn with the lessons' figures."""
 
-from gpumemlab.verifier.report import Figure, WrongBytes, WrongElement, WrongWires
+from gpumemlab.verifier.refute.counterexample import Figure, WrongBytes, WrongElement, WrongWires
 from gpumemlab.views.bytemap import draw_layout
 from gpumemlab.views.cells import draw_view
 from gpumemlab.views.picture import Picture

@@ -7,8 +7,8 @@ learner change only parts whose generic form can be written here.
 from gpumemlab.course.exercises.feedback import Evidence, Status, Verdict
 from gpumemlab.ir.text import split
 from gpumemlab.verifier.pairing import compare
-from gpumemlab.verifier.refute.describe import Source
 from gpumemlab.verifier.report import FunctionReport
+from gpumemlab.verifier.source import Source
 from gpumemlab.verifier.wording import counterexample_rows, function_summary
 from gpumemlab.views.report_figures import draw_counterexample
 

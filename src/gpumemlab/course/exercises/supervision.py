@@ -1,15 +1,13 @@
 """Child processes that run learners' code, and that never outlive their use."""
 
 import contextlib
-import os
-import signal
 from collections.abc import Iterator, Sequence
 from subprocess import DEVNULL, Popen
 from typing import Any
 
 import psutil
 
-from gpumemlab.tools.process import kill_tree
+from gpumemlab.tools.process import kill_group, kill_tree
 
 POLL_SECONDS = 0.05
 
@@ -22,9 +20,7 @@ def supervised(command: Sequence[str], **options: Any) -> Iterator[Popen[bytes]]
         finally:
             if process.returncode is None:
                 kill_tree(process.pid)
-            # The group also holds descendants whose own parent has gone.
-            with contextlib.suppress(ProcessLookupError, PermissionError):
-                os.killpg(process.pid, signal.SIGKILL)
+            kill_group(process.pid)
             process.wait()
 
 

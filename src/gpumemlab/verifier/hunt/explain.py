@@ -1,8 +1,8 @@
 """Checks a shrunk program once more, on its own as a user would, and says what goes wrong."""
 
 from gpumemlab.errors import GpumemlabError
+from gpumemlab.verifier.compiler import compile_some
 from gpumemlab.verifier.driver import verify
-from gpumemlab.verifier.hunt.batches import compile_some
 from gpumemlab.verifier.hunt.crosscheck import observe
 from gpumemlab.verifier.hunt.execution.host import NOT_LOWERED
 from gpumemlab.verifier.hunt.grammars.aggregates import TARGET

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from gpumemlab import tools
 from gpumemlab.errors import InputError
 from gpumemlab.ir import parse_module
-from gpumemlab.verifier.hunt.batches import Compiled, compile_some, read_all
+from gpumemlab.verifier.compiler import Compiled, compile_some, read_all
 from gpumemlab.verifier.hunt.grammars.aggregates import TARGET
 from gpumemlab.verifier.hunt.specimen import Specimen
 from gpumemlab.verifier.pairing import compare

@@ -3,7 +3,6 @@
 import contextlib
 import os
 import pickle
-import signal
 import subprocess
 import sys
 import tempfile
@@ -12,7 +11,7 @@ from collections.abc import Iterator
 from queue import Empty, SimpleQueue
 
 from gpumemlab.errors import ToolFailed
-from gpumemlab.tools.process import kill_tree
+from gpumemlab.tools.process import kill_group
 from gpumemlab.verifier.hunt.messages import Message, Round, RoundOver
 
 
@@ -69,7 +68,7 @@ class Pool:
         self.cleanup.enter_context(worker)
         listener.start()
         self.cleanup.callback(listener.join)
-        self.cleanup.callback(stop, worker.pid)
+        self.cleanup.callback(kill_group, worker.pid)
         return worker
 
     def _give(self, worker: subprocess.Popen[bytes], round_: Round) -> None:
@@ -84,15 +83,6 @@ class Pool:
             while True:
                 self.inbox.put((worker, pickle.load(worker.stdout)))
         self.inbox.put((worker, ToolFailed("a worker of the hunt ended unexpectedly")))
-
-
-def stop(worker: int) -> None:
-    """Kill a worker and its compiler at one stroke, so that it cannot start another in between."""
-    if sys.platform == "win32":
-        kill_tree(worker)
-    else:
-        with contextlib.suppress(ProcessLookupError, PermissionError):  # macOS refuses to signal a zombie
-            os.killpg(worker, signal.SIGKILL)
 
 
 def cores() -> int:

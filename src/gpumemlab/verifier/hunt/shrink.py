@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from gpumemlab import tools
-from gpumemlab.verifier.hunt.batches import first_fatal
+from gpumemlab.verifier.compiler import first_fatal
 from gpumemlab.verifier.hunt.judge import Judge
 from gpumemlab.verifier.hunt.specimen import Specimen
 

@@ -8,9 +8,9 @@ import threading
 from queue import SimpleQueue
 
 from gpumemlab.errors import GpumemlabError
+from gpumemlab.tools.process import kill_group
 from gpumemlab.verifier.hunt.judge import Judge
 from gpumemlab.verifier.hunt.messages import Round
-from gpumemlab.verifier.hunt.pool import stop
 from gpumemlab.verifier.hunt.rounds import Player
 
 
@@ -22,7 +22,7 @@ def main() -> None:
         with contextlib.suppress(EOFError):
             while True:
                 rounds.put(pickle.load(sys.stdin.buffer))
-        stop(os.getpid())  # the hunt is gone, even if it was killed outright
+        kill_group(os.getpid())  # the hunt is gone, even if it was killed outright
 
     def send(message: object) -> None:
         channel.write(pickle.dumps(message))

@@ -3,7 +3,7 @@
 import re
 
 from gpumemlab.ir import Op
-from gpumemlab.verifier.semantics.dialects.opaque import is_pure
+from gpumemlab.verifier.semantics.catalogue import is_pure, may_outlast
 from gpumemlab.verifier.semantics.interpreter import TERMINATORS
 
 _ONLY_READS = re.compile(
@@ -21,7 +21,11 @@ def dead_ops(function: Op) -> frozenset[Op]:
 
     def idle(op: Op) -> bool:
         ordered = "volatile_" in op.attributes or op.attributes.get("ordering", "0")[0] != "0"
-        return not ordered and (op.name in TERMINATORS or is_pure(op) or bool(_ONLY_READS.fullmatch(op.name)))
+        return (
+            not ordered
+            and not may_outlast(op)
+            and (op.name in TERMINATORS or is_pure(op) or bool(_ONLY_READS.fullmatch(op.name)))
+        )
 
     def sweep(parent: Op) -> None:
         for region in parent.regions:

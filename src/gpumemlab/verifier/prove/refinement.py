@@ -8,12 +8,18 @@ from functools import cached_property
 from itertools import zip_longest
 
 from gpumemlab.verifier.prove.liveness import dead_ops
-from gpumemlab.verifier.prove.symbolic import Symbolic, run_symbolically
+from gpumemlab.verifier.prove.symbolic import Symbolic
+from gpumemlab.verifier.semantics.events import Event
 from gpumemlab.verifier.semantics.interpreter import at_line
+from gpumemlab.verifier.semantics.memory import ANY_ADDRESS
+from gpumemlab.verifier.semantics.parameters import parameters
+from gpumemlab.verifier.semantics.program import Program
+from gpumemlab.verifier.semantics.unknowns import Right, promise, promise_of
 from gpumemlab.verifier.semantics.values import refines
-from gpumemlab.verifier.semantics.world import Breach, Event, Program
-from gpumemlab.verifier.smt.solver import Clock, solve
-from gpumemlab.verifier.smt.terms import FALSE, TRUE, Term, all_of, const, eq, implies, rewrite, subterms
+from gpumemlab.verifier.semantics.world import Breach
+from gpumemlab.verifier.smt.clock import Clock
+from gpumemlab.verifier.smt.solver import solve
+from gpumemlab.verifier.smt.terms import FALSE, ONE, TRUE, Term, all_of, const, eq, implies, rewrite, subterms
 
 GOALS_EXAMINED = 200  # when looking for the one that failed
 
@@ -32,13 +38,10 @@ class Comparison:
     suspects: list[Goal] = field(default_factory=list)
 
     @classmethod
-    def of(cls, before: Program, after: Program, clock: Clock, *, inductive: bool) -> Comparison:
-        old, new = (run_symbolically(program, clock, inductive=inductive) for program in (before, after))
-        runs = cls(old, new)
+    def of(cls, before: Program, after: Program, world: type[Symbolic], clock: Clock) -> Comparison:
+        runs = cls(world.of(before, clock), world.of(after, clock))
         if runs.mismatch and (dead := dead_ops(before.function)):
-            trimmed = cls(
-                run_symbolically(replace(before, skipped=dead), clock, inductive=inductive), runs.after
-            )
+            trimmed = cls(world.of(replace(before, skipped=dead), clock), runs.after)
             return runs if trimmed.mismatch else trimmed
         return runs
 
@@ -51,15 +54,16 @@ class Comparison:
     @cached_property
     def goals(self) -> list[Goal]:
         """Those that do not hold by their very form."""
-        known = {TRUE, *self.before.assumptions()}
-        return [goal for goal in self._all_goals() if goal.condition not in known]
+        known = {TRUE, *self.before.conditions.assumptions()}
+        goals = *self._same_events(), *self._defined(), *self._aligned(), *self._steady_choices()
+        return [goal for goal in goals if goal.condition not in known]
 
-    def _all_goals(self) -> Iterator[Goal]:
+    def _same_events(self) -> Iterator[Goal]:
         for expected, actual in zip(self.before.events, self.after.events, strict=False):
             if expected.signature != actual.signature:
                 yield Goal(~(expected.guard | actual.guard), _mismatch_in_words(expected, actual))
                 break
-            where = f"{expected.signature[0]}{at_line(expected.op)}"
+            where = f"{expected.signature.words}{at_line(expected.op)}"
             yield Goal(eq(expected.guard, actual.guard), f"cannot show that both sides reach {where} alike")
             same_values = refines(tuple(expected.values), tuple(actual.values))
             yield Goal(
@@ -69,9 +73,31 @@ class Comparison:
                 doubt = f"cannot show that memory is the same at {where}"
                 for same in expected.memory.refined_by(actual.memory):
                     yield Goal(implies(expected.guard, same), doubt)
-        for each in self.after.requirements:
+
+    def _defined(self) -> Iterator[Goal]:
+        for each in self.after.conditions.requirements:
             doubt = f"cannot rule out that AFTER {each.why}{at_line(each.op)}"
             yield Goal(each.condition, doubt, each.breach is not Breach.UNMODELLED)
+
+    @cached_property
+    def before_is_aligned(self) -> Term:
+        """Whether BEFORE's own blocks state enough for its accesses. IR written by hand often does not."""
+        return all_of(dict.fromkeys(claim.as_stated for claim in self.before.conditions.local_claims))
+
+    def _aligned(self) -> Iterator[Goal]:
+        known = {claim.as_stated for claim in self.before.conditions.local_claims}
+        for claim in self.after.conditions.local_claims:
+            if claim.in_fact not in known:
+                doubt = f"cannot show that the access{at_line(claim.op)} is as aligned as it claims"
+                yield Goal(implies(self.before_is_aligned, claim.in_fact), doubt)
+
+    def _steady_choices(self) -> Iterator[Goal]:
+        """BEFORE can read undefined bits as AFTER does only if it gets to choose at least as often."""
+        for ours, theirs in zip(self.before.conditions.choices, self.after.conditions.choices, strict=False):
+            if ours[: len(theirs)] != theirs:
+                yield Goal(
+                    FALSE, "AFTER may pick new values for undefined bits where BEFORE keeps one", False
+                )
 
     @cached_property
     def failure(self) -> Term:
@@ -83,13 +109,18 @@ class Comparison:
         broken = ~all_of(dict.fromkeys(goal.condition for goal in goals))
         if broken is FALSE:
             return FALSE
-        # What BEFORE shows to be allocated or aligned matters only to goals that ask the same question.
-        asked = {term.data for term in subterms([broken]) if _is_promise(term)}
-        assumed = all_of(dict.fromkeys(self.before.assumptions()))
-        return (
-            rewrite([assumed], lambda term: TRUE if _is_promise(term) and term.data not in asked else None)[0]
-            & broken
-        )
+        asked = {promised for term in subterms([broken]) if (promised := promise_of(term))}
+
+        def as_needed(term: Term) -> Term | None:
+            """A right that BEFORE shows matters only to goals that ask the same question."""
+            if not (promised := promise_of(term)):
+                return None
+            kept = term if promised in asked else TRUE
+            if promised.right is Right.WRITE and promised._replace(right=Right.READ) in asked:
+                return kept & promise(Right.READ, promised.detail, term.args)
+            return kept
+
+        return rewrite([all_of(dict.fromkeys(self.before.conditions.assumptions()))], as_needed)[0] & broken
 
     def doubt(self, clock: Clock) -> str | None:
         """Why the proof fails, if it does. The goals that were seen to fail become the `suspects`."""
@@ -98,31 +129,32 @@ class Comparison:
         examined = self.goals[:GOALS_EXAMINED]
         formulas = [self.failure, *(goal.condition for goal in examined)]
         # Most faults show on ordinary numbers, and finding others at 64 bits is slow.
-        for failure, *conditions in (rewrite(formulas, _ordinary), formulas) if examined else ():
+        for failure, *conditions in (self._on_ordinary_numbers(formulas), formulas) if examined else ():
             if (model := solve(failure, clock, [*dict.fromkeys(conditions)])) is not None:
                 pairs = zip(examined, conditions, strict=True)
                 self.suspects += (goal for goal, condition in pairs if model[condition] is FALSE)
                 return self.suspects[0].doubt if self.suspects else "cannot show that the two sides agree"
         return None
 
+    def _on_ordinary_numbers(self, formulas: Sequence[Term]) -> list[Term]:
+        """With a value for each number that may be a factor in an address."""
+        values = {term: term for term in (ANY_ADDRESS, *self.before.hints.pins)}
+        for number, each in enumerate(parameters(self.before.program)):
+            large = each.role in ("size", "stride")
+            values[each.symbol] = (
+                each.symbol if each.role == "address" else const(2**20 + number if large else 2)
+            )
 
-def _is_promise(term: Term) -> bool:
-    return term.op == "apply" and term.data.startswith("ok ")
+        def ordinary(term: Term) -> Term | None:
+            if promise_of(term):
+                return TRUE
+            return values.get(term, ONE) if term.op == "symbol" and term.width == 64 else None
 
-
-def _ordinary(term: Term) -> Term | None:
-    """A value for each number that may be a factor in an address."""
-    if _is_promise(term):
-        return TRUE
-    if term.op != "symbol" or term.width != 64 or term.data.endswith("base") or term.data == "any address":
-        return None
-    if ".size" in term.data or ".stride" in term.data:
-        return const(2**20 + ord(term.data[-1]))
-    return const(2 if term.data.startswith("arg") else 1)
+        return rewrite(formulas, ordinary)
 
 
 def _mismatch_in_words(expected: Event, actual: Event) -> str:
-    first, second = (f"{event.signature[0]}{at_line(event.op)}" for event in (expected, actual))
-    if expected.signature[0] == actual.signature[0]:
+    first, second = (f"{event.signature.words}{at_line(event.op)}" for event in (expected, actual))
+    if expected.signature.words == actual.signature.words:
         return f"{first} has another form in AFTER"
     return f"BEFORE has {first} where AFTER has {second}, and no concrete run tells them apart"

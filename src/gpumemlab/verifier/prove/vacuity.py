@@ -6,7 +6,10 @@ from collections.abc import Mapping
 from itertools import count
 
 from gpumemlab.verifier.prove.symbolic import Symbolic
-from gpumemlab.verifier.smt.solver import Clock, OutOfTime, solve
+from gpumemlab.verifier.semantics.parameters import parameters
+from gpumemlab.verifier.semantics.unknowns import AllocationOf, Promise, Taint
+from gpumemlab.verifier.smt.clock import Clock, OutOfTime
+from gpumemlab.verifier.smt.solver import solve
 from gpumemlab.verifier.smt.terms import (
     FALSE,
     TRUE,
@@ -28,13 +31,12 @@ def kindly(formula: Term, pins: Mapping[Term, Term], *, allocated: bool = True) 
     """The formula in a world where calls return and bring no poison, and the caller allocated enough."""
 
     def replace(term: Term) -> Term | None:
-        if term.op in ("symbol", "apply"):
-            if term.data.endswith(".poison"):
-                return FALSE if term.width == 1 else filled(FALSE)
-            if term.data == "allocation of":
-                return ZERO
-            if allocated and term.data.startswith("ok "):
-                return TRUE
+        if isinstance(term.data, Taint):
+            return const(0, term.width) if term.width > 0 else filled(FALSE)
+        if isinstance(term.data, AllocationOf):
+            return ZERO
+        if allocated and isinstance(term.data, Promise):
+            return TRUE
         return pins.get(term)
 
     return rewrite([formula], replace)[0]
@@ -43,7 +45,7 @@ def kindly(formula: Term, pins: Mapping[Term, Term], *, allocated: bool = True) 
 def at_corner(world: Symbolic, formula: Term, *, last: bool) -> Term:
     """The formula for the first, or the last, thread and iteration."""
     values: dict[Term, Term] = {}
-    for counter in world.counters:
+    for counter in world.hints.counters:
         ends = {counter.symbol: counter.last} if last else {counter.symbol: counter.first, **counter.starts}
         values.update(zip(ends, rewrite([*ends.values()], values.get), strict=True))
     return substitute(formula, values)
@@ -55,8 +57,8 @@ def at_corners(world: Symbolic, formula: Term) -> Term:
 
 def is_ever_defined(world: Symbolic, clock: Clock) -> bool:
     """Look for one input on which every thread and every iteration is defined."""
-    defined = world.definedness()
-    if any(counter.starts for counter in world.counters):
+    defined = world.conditions.definedness()
+    if any(counter.starts for counter in world.hints.counters):
         defined &= at_corner(world, defined, last=False)
     numbers = count()
     unknowns: dict[Term, Term] = {}
@@ -66,14 +68,15 @@ def is_ever_defined(world: Symbolic, clock: Clock) -> bool:
             return None
         return unknowns.setdefault(term, symbol(f"unknown{next(numbers)}", term.width))
 
-    counters = [counter.symbol for counter in world.counters]
-    (general,) = rewrite([kindly(defined, world.pins)], as_symbol)
+    counters = [counter.symbol for counter in world.hints.counters]
+    (general,) = rewrite([kindly(defined, world.hints.pins)], as_symbol)
     inputs = [term for term in subterms([general]) if term.op == "symbol" and term not in counters]
+    sizes = {each.symbol for each in parameters(world.program) if each.role == "size"}
     for usual in (1, 0):
-        guess = {term: const(ROOMY_SIZE if ".size" in term.data else usual, term.width) for term in inputs}
+        guess = {term: const(ROOMY_SIZE if term in sizes else usual, term.width) for term in inputs}
         if (rest := substitute(general, guess)) is not FALSE and solve(~rest, clock) is None:
             return True
-    (needed,) = rewrite([kindly(at_corners(world, general), world.pins)], as_symbol)
+    (needed,) = rewrite([kindly(at_corners(world, general), world.hints.pins)], as_symbol)
     for _ in range(ROUNDS):
         if (chosen := solve(needed, clock, inputs)) is None:
             return False

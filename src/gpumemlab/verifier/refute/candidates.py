@@ -3,21 +3,21 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from gpumemlab.ir.types import MemRefType
 from gpumemlab.models.types import FloatType, PointerType
 from gpumemlab.verifier.prove.symbolic import Symbolic
-from gpumemlab.verifier.refute.concrete import Schedule
-from gpumemlab.verifier.refute.inputs import Input, Parameter, buffer_address, float_bits, parameters
+from gpumemlab.verifier.refute.inputs import Input
 from gpumemlab.verifier.refute.minimise import Unknown, minimise
-from gpumemlab.verifier.refute.races import ThreadId
-from gpumemlab.verifier.semantics.dialects.gpu import id_symbol
-from gpumemlab.verifier.semantics.memory import INITIAL
+from gpumemlab.verifier.refute.scheduler import Schedule
+from gpumemlab.verifier.semantics.floating import float_bits
+from gpumemlab.verifier.semantics.grid import ThreadId, id_symbol
+from gpumemlab.verifier.semantics.memory import INITIAL, buffer_address
+from gpumemlab.verifier.semantics.parameters import Parameter, parameters
+from gpumemlab.verifier.semantics.program import Program
 from gpumemlab.verifier.semantics.values import Descriptor, build, layout_of, scalar
-from gpumemlab.verifier.semantics.world import Program
-from gpumemlab.verifier.smt.solver import Clock
+from gpumemlab.verifier.smt.clock import Clock
 from gpumemlab.verifier.smt.terms import (
     ONE,
     Term,
@@ -52,24 +52,21 @@ class Stage:
 
 
 def smallest(
-    program: Program, fixed: Mapping[str, int], world: Symbolic, formula: Term, stage: Stage, clock: Clock
+    program: Program, world: Symbolic, formula: Term, stage: Stage, clock: Clock
 ) -> tuple[Input, Schedule] | None:
     free = sorted(parameters(program), key=lambda each: ROLES.index(each.role))
-    formula &= _shapes(program, free, stage, world.alignment)
+    formula &= _shapes(program, free, stage, max(world.hints.alignments))
     meanings: dict[Term, Term] = {}
     unknowns = []
     for each in free:
-        if each.symbol.data in fixed:
-            meanings[each.symbol] = each.symbol.like(fixed[each.symbol.data])
-            continue
         unknown, meanings[each.symbol] = _unknown(each, free, stage, world.asm_calls > 0)
         unknowns += [unknown] if unknown else []
     ids = [id_symbol(launch + 1, axis) for launch in range(world.launches) for axis in reversed(range(6))]
-    unknowns += [Unknown(term, usual) for term, usual in world.usual.items()]
+    unknowns += [Unknown(term, usual) for term, usual in world.hints.usual.items()]
     # Threads and iterations get as few bits as the arguments, which keeps products cheap.
     counters = {
         term: symbol(term.data, min(stage.bits + 1, term.width))
-        for term in (*ids, *(each.symbol for each in world.counters))
+        for term in (*ids, *(each.symbol for each in world.hints.counters))
     }
     narrowed = {term: resize(narrow, term.width, term not in ids) for term, narrow in counters.items()}
     unknowns += [Unknown(counters[id_], 0) for id_ in ids]
@@ -77,7 +74,7 @@ def smallest(
         return None
     formula, values = least
     numbers = {term.data: substitute(meaning, values).value or 0 for term, meaning in meanings.items()}
-    given = Input(program, numbers | {term.data: values[term].value or 0 for term in world.usual})
+    given = Input(program, numbers | {term.data: values[term].value or 0 for term in world.hints.usual})
     sample = {}
     for launch in range(1, world.launches + 1):
         bx, by, bz, x, y, z = (values[counters[id_symbol(launch, axis)]].value or 0 for axis in range(6))

@@ -2,56 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Hashable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
 from gpumemlab.ir import Op
-from gpumemlab.ir.types import MemRefType, read_type
-from gpumemlab.verifier.prove.symbolic import LOWEST_ADDRESS
-from gpumemlab.verifier.refute.inputs import BUFFER_SPACING, Input, as_memref, buffer_start
-from gpumemlab.verifier.refute.races import Races, ThreadId
-from gpumemlab.verifier.semantics.interpreter import Thread, finish
-from gpumemlab.verifier.semantics.memory import POISON_BYTE, UNDEFINED_BYTE, Byte, byte_value
-from gpumemlab.verifier.semantics.values import (
-    Descriptor,
-    Scalar,
-    Unsupported,
-    Value,
-    choose_scalar,
-    layout_of,
-    leaves,
-    scalar,
-    terms_of,
-)
-from gpumemlab.verifier.semantics.world import Access, Breach, Event, Program, Request, World
-from gpumemlab.verifier.smt.solver import Clock
-from gpumemlab.verifier.smt.terms import (
-    FALSE,
-    TRUE,
-    Term,
-    apply,
-    const,
-    implies,
-    local,
-    rewrite,
-    split_constant,
-    symbol,
-)
+from gpumemlab.verifier.refute.buffers import Buffer, Buffers, unknown_byte
+from gpumemlab.verifier.refute.inputs import Input
+from gpumemlab.verifier.refute.scheduler import Schedule, Scheduler
+from gpumemlab.verifier.semantics.blocks import Access, Life, Request
+from gpumemlab.verifier.semantics.dialects.functions import follow, run_function
+from gpumemlab.verifier.semantics.events import Event, EventKind, Signature
+from gpumemlab.verifier.semantics.grid import ThreadId
+from gpumemlab.verifier.semantics.interpreter import at_line, finish, iterate, operands_of, run_op, run_region
+from gpumemlab.verifier.semantics.memory import Byte, byte_value
+from gpumemlab.verifier.semantics.program import Program
+from gpumemlab.verifier.semantics.values import Scalar, Value, scalar, terms_of
+from gpumemlab.verifier.semantics.world import Breach, Launch, Loop, Opaque, Steps, Thread, World
+from gpumemlab.verifier.smt.clock import Clock
+from gpumemlab.verifier.smt.limits import Unsupported
+from gpumemlab.verifier.smt.terms import FALSE, TRUE, Term, apply, const, implies, overflows, symbol
 
 GARBAGE = int.from_bytes(b"\xa5" * 32, "little")
-
-
-@dataclass(eq=False)
-class Buffer:
-    """An allocation. Offsets count from `base`."""
-
-    base: Term
-    extent: range
-    request: Request | None = None  # None for the caller's
-    cells: dict[int, Byte] = field(default_factory=dict)
-    overwritten: int = 0  # the last effect that may have changed it
-    alive: bool = True
 
 
 @dataclass(frozen=True)
@@ -74,16 +47,21 @@ class Violation:
     events: int  # how many came before it
 
 
+@dataclass
+class Ending:
+    """How a run went."""
+
+    last_op: Op
+    results: list[Value] | None = None
+    violation: Violation | None = None
+    undecided: bool = False  # it is not known whether the run was defined
+    strayed: bool = False  # some preference was not met
+    misaligned: bool = False  # BEFORE itself ignores the alignment of some type
+    understated: Violation | None = None  # an access claims more alignment than the function's own block has
+
+
 class _Stop(Exception):
     """Undefined behaviour ends a run."""
-
-
-@dataclass(frozen=True)
-class Schedule:
-    backwards: bool = False
-    sample: Mapping[int, Sequence[ThreadId]] = field(
-        default_factory=dict
-    )  # by launch: who runs, if not all can
 
 
 def run_concretely(
@@ -93,13 +71,13 @@ def run_concretely(
 
     AFTER is wrong if any one schedule is. BEFORE speaks for all schedules, so what races there is unknown.
     """
-    racy: set[Hashable] = set()
+    racy: frozenset[Hashable] = frozenset()
     while True:
-        world = Concrete(program, clock, given, schedule, reference, frozenset(racy))
+        world = Concrete(program, clock, given, schedule, reference, racy)
         world.run()
-        if reference or world.races.racy <= racy:
+        if reference or world.threads.races.racy <= racy:
             return world
-        racy |= world.races.racy
+        racy |= world.threads.races.racy
 
 
 class Concrete(World):
@@ -113,237 +91,214 @@ class Concrete(World):
         racy: frozenset[Hashable],
     ) -> None:
         super().__init__(program, clock)
-        self.given, self.schedule, self.reference, self.racy = given, schedule, reference, racy
-        self.races, self.racing = Races(), False
-        self.place: ThreadId | None = None
-        self.outer: dict[int, Buffer] = {}
-        self.locals: dict[Term, Buffer] = {}
-        self.escaped: dict[Term, Term] = {}  # under the name that both sides share
+        self.given, self._reference = given, reference
+        self.memory: Buffers = Buffers(program, given, reference.memory if reference else None, racy)
+        self.threads = Scheduler(schedule)
+        self.ending: Ending = Ending(program.function)
         self.touches: list[Touch] = []
-        self.violation: Violation | None = None
-        self.undecided = False  # some requirement could not be evaluated
-        self.sampled = False  # some launch was too large to run in full
-        self.read_inputs: dict[str, int] = {}
-        self.results: list[Value] | None = None
-        self.last_op = program.function
-        self.overwritten = 0
-        self.stored_undefined = False
-        self.strayed = False  # some preference was not met
-        self.misaligned = False  # BEFORE itself ignores the alignment of some type
+        self.read_inputs: dict[Hashable, int] = {}
+        self._choices = 0
 
     def run(self) -> None:
-        for argument, text in zip(self.given.arguments, self.given.types, strict=True):
-            if isinstance(argument, Descriptor) and isinstance(type_ := read_type(text), MemRefType):
-                view = as_memref(argument, layout_of(type_.element, self.program.target).size)
-                buffer, offset = self.locate(argument.base)
-                if buffer and view and (span := view.span()):
-                    if max(-span.start, span.stop) > BUFFER_SPACING // 4:
-                        raise Unsupported("a memref too large for a counterexample")
-                    _grow(buffer, min(offset, offset + span.start), offset + span.stop)
-        function = self.program.function
-        thread = Thread(self, function, concurrent=self.program.concurrent)
-        try:
-            self.results = finish(thread.run_region(function.regions[0], self.given.arguments))
-            self.last_op = thread.op
-        except _Stop:
-            pass
+        thread = Thread(self, self.program, self.program.function, concurrent=self.program.concurrent)
+        with suppress(_Stop):
+            self.ending.results = finish(run_function(thread, self.given.arguments))
+            self.ending.last_op = thread.op
 
-    def input(self, name: str, width: int, usual: int | None = None) -> Term:
-        if usual is None:
-            return symbol(name, width)
+    def input(self, name: Hashable, width: int, usual: int) -> Term:
         self.read_inputs[name] = self.given.numbers.get(name, usual)
         return const(self.read_inputs[name], width)
 
-    def anything(self, width: int) -> Term:
-        self.choices += 1
-        return const(GARBAGE, width) if self.reference else symbol(f"undefined{self.choices}", width)
+    def limit_input(self, value: Term, real: Term, extent: Term | None) -> None:
+        pass  # the op wishes for a narrower range anyway
+
+    def anything(self, thread: Thread, width: int) -> Term:
+        self._choices += 1
+        return const(GARBAGE, width) if self._reference else symbol(f"undefined{self._choices}", width)
+
+    def read_undefined(self, thread: Thread, value: Scalar) -> Scalar:
+        read = super().read_undefined(thread, value)
+        return scalar(read.bits, value.poison) if self._reference else read
+
+    def _violation(self, thread: Thread, why: str, breach: Breach) -> Violation:
+        return Violation(why, breach, thread.op, self.threads.place, len(self.events))
 
     def require(self, thread: Thread, condition: Term, why: str, breach: Breach = Breach.UNDEFINED) -> None:
-        holds = implies(thread.reached, condition)
-        if holds is TRUE or breach is Breach.UNMODELLED:
+        if breach is Breach.UNMODELLED or (holds := implies(thread.reached, condition)) is TRUE:
             return
         if holds is not FALSE:
-            self.undecided = True
+            self.ending.undecided = True
         elif breach is Breach.EXCLUDED:
             raise Unsupported(why)
         else:
-            self.violation = self.violation or Violation(why, breach, thread.op, self.place, len(self.events))
-            if breach is Breach.UNDEFINED or not self.reference:
+            self.ending.violation = self.ending.violation or self._violation(thread, why, breach)
+            if breach not in (Breach.TYPE, Breach.ALIGNMENT) or not self._reference:
                 raise _Stop
 
     def wish(self, thread: Thread, condition: Term) -> None:
         self.require(thread, condition, "an input that no machine would run", Breach.EXCLUDED)
 
-    def prefer(self, thread: Thread, condition: Term) -> None:
-        self.strayed |= implies(thread.reached, condition) is not TRUE
+    def vouch(self, thread: Thread, condition: Term) -> None:
+        self.ending.undecided |= not self._reference and implies(thread.reached, condition) is not TRUE
 
-    def claim_alignment(self, thread: Thread, address: Term, alignment: int, *, stated: bool) -> None:
-        if address.value is None or address.value % alignment == 0:
-            return
-        # IR written by hand often leaves out `alignment = 1`. Where BEFORE does, AFTER is excused too.
-        excused = self.reference.misaligned if self.reference else not stated
-        if excused:
-            self.misaligned = True
-        else:
-            real = address.value & -address.value
-            why = f"claims an alignment of {alignment} for an address that is aligned only to {real}"
-            self.require(thread, FALSE, why, Breach.ALIGNMENT)
+    def prefer(self, thread: Thread, condition: Term) -> None:
+        self.ending.strayed |= implies(thread.reached, condition) is not TRUE
+
+    def take_as_exact(self, thread: Thread, operation: str, left: Term, right: Term) -> None:
+        thread.require(
+            ~overflows(operation, True, left, right), "an affine expression overflows", Breach.EXCLUDED
+        )
 
     def allocate(self, thread: Thread, request: Request) -> Term:
-        if request.size.signed is None or (request.shared and self.place):
+        if request.size.signed is None or (request.shared and self.threads.place):
             raise Unsupported("an allocation that one run cannot place")
-        base = local(f"{'after' if self.reference else 'before'}{len(self.locals)}", request.width)
-        self.locals[base] = Buffer(base, range(request.size.signed), request)
+        base = self.memory.add(request, request.size.signed)
+        if request.shared and thread.concurrent:
+            self.memory.escape([scalar(base)])  # to the other threads of a device function
         return base
 
-    def locate(self, address: Term) -> tuple[Buffer | None, int]:
-        if address.value is None:
-            base, offset = split_constant(address)
-            return self.locals.get(base), offset
-        start = buffer_start(address.value)
-        if start not in self.outer:
-            known = self.reference.outer.get(start) if self.reference else None
-            extent = known.extent if known else range(0)
-            self.outer[start] = Buffer(const(start), extent, overwritten=self.overwritten)
-        return self.outer[start], address.value - start
+    def change_life(self, thread: Thread, address: Term, change: Life) -> None:
+        buffer, offset = self.memory.locate(address)
+        if buffer is None or offset or thread.path is not TRUE or not (buffer.request or change is Life.FREE):
+            raise Opaque
+        if change is Life.FREE:
+            thread.require(const(buffer.alive and not buffer.on_stack, 1), "frees what it may not")
+        buffer.change_life(change)
 
-    def set_lifetime(self, thread: Thread, address: Term, alive: bool | None) -> bool:
-        if address not in self.locals or thread.path is not TRUE:
-            return False
-        buffer = self.locals[address]
-        if alive is None:
-            on_heap = buffer.request is not None and buffer.request.kind[0] == "memref.alloc"
-            thread.require(const(buffer.alive and on_heap, 1), "frees what it may not")
-        buffer.cells, buffer.overwritten, buffer.alive = {}, 0, bool(alive)
-        return True
+    def claim_alignment(self, thread: Thread, address: Term, alignment: int, *, stated: bool) -> None:
+        buffer, offset = self.memory.locate(address) if alignment > 1 else (None, 0)
+        if buffer is None:
+            return
+        if request := buffer.request:
+            offset |= request.real_alignment if self._reference else request.alignment
+        if (real := offset & -offset or alignment) >= alignment:
+            return
+        why = f"claims an alignment of {alignment} for an address that is aligned only to {real}"
+        if request and (thread.reached is TRUE or not self._reference):
+            self.ending.understated = self.ending.understated or self._violation(
+                thread, why, Breach.ALIGNMENT
+            )
+        # IR written by hand often leaves out `alignment = 1`. Where BEFORE does, AFTER is excused too.
+        elif request or (self._reference.ending.misaligned if self._reference else not stated):
+            self.ending.misaligned = True
+        else:
+            self.require(thread, FALSE, why, Breach.ALIGNMENT)
 
     def same_allocation(self, start: Term, end: Term) -> Term:
-        (buffer, first), (other, last) = self.locate(start), self.locate(end)
+        (buffer, first), (other, last) = self.memory.locate(start), self.memory.locate(end)
         if buffer and buffer is other:
-            if self._may_grow(buffer, min(first, last)):
-                _grow(buffer, min(first, last), max(first, last))
-            inside = buffer.extent.start <= min(first, last) and max(first, last) <= buffer.extent.stop
+            inside = self.memory.covers(buffer, min(first, last), max(first, last))
             if inside or buffer.request:
                 return const(inside, 1)
         return apply("in bounds", [start, end], 1)
 
-    def _may_grow(self, buffer: Buffer, offset: int) -> bool:
-        """The caller's allocations are as large as BEFORE needs, but a memref's starts at its base."""
-        stated = self.program.function.attributes.get("arg_attrs", "")
-        promised = any(f"llvm.{word}" in stated for word in ("dereferenceable", "byval", "byref", "sret"))
-        if (self.reference and not promised) or buffer.request or (buffer.base.value or 0) < LOWEST_ADDRESS:
-            return False
-        return offset >= 0 or self.given.element_type(buffer.base.value or 0) is None
-
-    def _reach(
-        self, thread: Thread, access: Access, data: Sequence[Byte] | None
-    ) -> tuple[Buffer | None, int]:
-        buffer, offset = self.locate(access.address)
+    def _touch(self, thread: Thread, access: Access, data: Sequence[Byte] | None) -> Touch | None:
+        """None if the address is not known. Without data it is a read."""
+        buffer, offset = self.memory.locate(access.address)
         if buffer is None:
-            self.undecided |= not access.backed
-            return None, 0
-        if self._may_grow(buffer, offset):
-            _grow(buffer, offset, offset + access.count)
-        valid = buffer.alive and offset in buffer.extent and offset + access.count <= buffer.extent.stop
+            self.ending.undecided |= not access.backed
+            return None
+        writes, inside = data is not None, self.memory.covers(buffer, offset, offset + access.count)
+        # LangRef lets a dead alloca be read, as poison.
+        usable = buffer.alive or (buffer.on_stack and not writes)
         if data is None:
-            seen = [self.byte(buffer, at) for at in range(offset, offset + access.count)] if valid else []
-        self.touches.append(
-            Touch(
-                data is not None,
-                thread.op,
-                self.place,
-                buffer,
-                offset,
-                access,
-                seen if data is None else data,
-            )
-        )
-        if not valid:
-            verb = "reads" if data is None else "writes"
-            self.require(
-                thread, FALSE, f"{verb} {'outside its allocation' if buffer.alive else 'freed memory'}"
-            )
-        if self.racing and self.place and not self.reference:
-            kind = "read" if data is None else "write"
-            commutes = access.ordering.endswith("commuting") and not self.program.used & {*thread.op.results}
-            for index in range(access.count):
-                value = tuple(terms_of(byte_value(data[index]))) if data and not commutes else None
-                self.races.note(
-                    (buffer.base, offset + index), self.place, access.ordering if commutes else kind, value
-                )
-        return buffer, offset
+            span = range(offset, offset + access.count) if inside and usable else ()
+            data = [self.memory.byte(buffer, at) for at in span]
+        touch = Touch(writes, thread.op, self.threads.place, buffer, offset, access, data)
+        self.touches.append(touch)
+        verb = "writes" if writes else "reads"
+        if not usable:
+            self.require(thread, FALSE, f"{verb} {'a dead alloca' if buffer.on_stack else 'freed memory'}")
+        elif not inside:
+            self.require(thread, FALSE, f"{verb} outside its allocation", Breach.BOUNDS)
+        if self.threads.racing and touch.place and not self._reference:
+            self._note_race(thread, touch, touch.place)
+        return touch
 
-    def byte(self, buffer: Buffer, offset: int) -> Byte:
-        if self.racy and (buffer.base, offset) in self.racy:
-            return scalar(self.anything(8), self.anything(1)), 0
-        if offset in buffer.cells:
-            return buffer.cells[offset]
-        if buffer.overwritten:
-            base = self.escaped.get(buffer.base, buffer.base)
-            doubtful = self.stored_undefined or buffer.request is not None
-            return _unknown_byte(f"memory{buffer.overwritten}", base + offset, doubtful)
-        if buffer.base.value is None:
-            return POISON_BYTE if buffer.request and buffer.request.starts_as_poison else UNDEFINED_BYTE
-        return scalar(const(self.given.byte(buffer.base.value + offset), 8)), 0
+    def _note_race(self, thread: Thread, touch: Touch, place: ThreadId) -> None:
+        commutes = touch.access.commutes and not thread.program.used & {*thread.op.results}
+        kind = touch.access.ordering if commutes else touch.writes
+        for index in range(touch.access.count):
+            value = tuple(terms_of(byte_value(touch.data[index]))) if touch.writes and not commutes else None
+            self.threads.races.note((touch.buffer.base, touch.offset + index), place, kind, value)
 
     def load(self, thread: Thread, access: Access) -> list[Byte]:
-        if self._reach(thread, access, None)[0] and self.touches[-1].data:
-            return list(self.touches[-1].data)
-        name = f"unknown memory {self.overwritten} {len(self.touches)}"
-        return [_unknown_byte(name, access.address + at, True) for at in range(access.count)]
+        if (touch := self._touch(thread, access, None)) and touch.data:
+            return list(touch.data)
+        name = f"unknown memory {self.memory.overwritten} {len(self.touches)}"
+        return [unknown_byte(name, access.address + at, True) for at in range(access.count)]
 
     def store(self, thread: Thread, access: Access, data: Sequence[Byte]) -> None:
-        self._escape(byte[0] for byte in data)
-        self.stored_undefined |= any(
-            each.poison is not FALSE or each.undefined.value != 0 for each, _ in data
-        )
-        buffer, offset = self._reach(thread, access, data)
-        if buffer is None:
-            self._escape([scalar(access.address)])
-            self.forget()
-            return
-        for at, byte in enumerate(data, offset):
-            if thread.path is not TRUE:
-                byte = choose_scalar(thread.path, byte_value(byte), byte_value(self.byte(buffer, at))), 0
-            buffer.cells[at] = byte
+        if touch := self._touch(thread, access, data):
+            self.memory.write(touch.buffer, touch.offset, data, thread.path)
+        else:
+            self.memory.escape([scalar(access.address)])
+            self.memory.write(None, 0, data, thread.path)
 
-    def _escape(self, values: Iterable[Scalar]) -> None:
-        for base in (base for leaf in values for base in sorted(leaf.bits.locals, key=lambda t: t.serial)):
-            self.escaped.setdefault(base, symbol(f"escaped{len(self.escaped)}", base.width))
+    def loop(self, thread: Thread, loop: Loop, carried: Sequence[Value]) -> Steps:
+        def goes_on(running: Term, turn: int) -> bool:
+            if running is not TRUE:
+                raise Unsupported(f"the bounds of {loop.op.name}{at_line(loop.op)}")
+            return True
 
-    def forget(self) -> None:
-        """Everything that unknown code could reach may have changed."""
-        self.overwritten += 1
-        for buffer in [*self.outer.values(), *(self.locals[base] for base in self.escaped)]:
-            buffer.cells, buffer.overwritten = {}, self.overwritten
+        return iterate(thread, loop, carried, goes_on)
 
-    def shared_name(self, value: Value) -> Value:
-        """The value with the addresses of local allocations renamed, so that the two sides compare."""
-        parts = list(leaves(value))
-        self._escape(parts)
-        renamed = iter(rewrite(list(terms_of(value)), self.escaped.get))
-        return tuple(Scalar(next(renamed), next(renamed), next(renamed)) for _ in parts)
+    def while_loop(self, thread: Thread, op: Op, carried: Sequence[Value]) -> Steps:
+        ((test,), body), values = op.regions, list(carried)
+        while True:
+            thread.values.update(zip(test.arguments, values, strict=True))
+            for inner in test.ops[:-1]:
+                yield from run_op(thread, inner)
+            condition, *values = operands_of(thread, test.ops[-1])
+            if (again := thread.defined(condition, "condition")) is FALSE:
+                return values
+            if again is not TRUE:
+                raise Unsupported(f"the condition of scf.while{at_line(op)}")
+            values = yield from run_region(thread, body, values)
+
+    def launch(self, thread: Thread, launch: Launch) -> list[Value]:
+        overwritten = self.memory.overwritten
+        self.threads.run(thread, launch, self.launches)
+        if self.memory.overwritten > overwritten:  # unknown code may have run after any thread's last store
+            self.memory.forget()
+        return thread.fresh(launch.op.result_types, f"launch{self.launches}")
+
+    def barrier(self, thread: Thread) -> Steps:
+        if not thread.ids:
+            self.effect(thread, Signature(EventKind.BARRIER, "a barrier"), [])
+        elif thread.path is not TRUE or thread.op.attributes:
+            raise Unsupported(f"the barrier{at_line(thread.op)}")
+        else:
+            yield
+        return []
+
+    def call(self, thread: Thread, callee: Program, arguments: Sequence[Value]) -> Steps:
+        body, first = follow(thread, callee, arguments), len(self.memory.locals)
+
+        def steps() -> Steps:
+            results = yield from body
+            if not thread.ids:  # in a launch, the later blocks may be other threads'
+                self.memory.pop_frame(first)
+            return results
+
+        return steps()
+
+    def unmodelled_regions(self, thread: Thread, signature: Signature, operands: Sequence[Value]) -> Steps:
+        raise Unsupported(f"{thread.op.name}{at_line(thread.op)}")
 
     def effect(
         self,
         thread: Thread,
-        signature: tuple[object, ...],
+        signature: Signature,
         values: Sequence[Value],
         *,
         writes: bool = True,
         detail: Any = None,
     ) -> str:
-        shared = [self.shared_name(value) for value in values]
-        self.events.append(Event(signature, thread.reached, shared, thread.op, None, (detail, self.place)))
+        shared = [self.memory.shared_name(value) for value in values]
+        self.events.append(
+            Event(signature, thread.reached, shared, thread.op, None, detail, self.threads.place)
+        )
         if writes:
-            self.forget()
+            self.memory.forget()
         return f"event{len(self.events)}"
-
-
-def _unknown_byte(name: str, address: Term, may_be_undefined: bool) -> Byte:
-    poison = apply(f"{name}.poison", [address], 1) if may_be_undefined else FALSE
-    return scalar(apply(name, [address], 8), poison), 0
-
-
-def _grow(buffer: Buffer, start: int, stop: int) -> None:
-    buffer.extent = range(min(start, buffer.extent.start), max(stop, buffer.extent.stop))

@@ -2,39 +2,23 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from gpumemlab.ir import Op
 from gpumemlab.ir.types import MemRefType, read_type
 from gpumemlab.models.types import ArrayType, FloatType, PointerType, StructType, VectorType
-from gpumemlab.verifier.refute.concrete import Buffer, Concrete
-from gpumemlab.verifier.refute.inputs import as_memref, buffer_start, float_value
-from gpumemlab.verifier.report import Argument
+from gpumemlab.verifier.refute.buffers import Buffer
+from gpumemlab.verifier.refute.concrete import Concrete
+from gpumemlab.verifier.refute.counterexample import Argument
+from gpumemlab.verifier.refute.inputs import as_memref, buffer_start
+from gpumemlab.verifier.semantics.floating import float_value
 from gpumemlab.verifier.semantics.memory import Byte, byte_value
 from gpumemlab.verifier.semantics.values import AnyType, Descriptor, Scalar, Value, layout_of, members
 from gpumemlab.verifier.smt.terms import TRUE
+from gpumemlab.verifier.source import Source
 
 MOST_SHOWN = 16
-
-
-@dataclass(frozen=True)
-class Source:
-    """BEFORE as the user wrote it."""
-
-    lines: Sequence[str] = ()
-    shared: bool = True  # AFTER's locations point into it too, because a pass made AFTER from it
-
-    def argument_name(self, function: Op, index: int) -> str:
-        entry = function.regions[0][0]
-        place = entry.argument_places[index] if entry.argument_places else None
-        if place and 0 < place[0] <= len(self.lines):
-            rest = self.lines[place[0] - 1].encode()[place[1] - 1 :]
-            if name := re.match(rb"%[\w$.-]+", rest):
-                return name[0].decode()
-        return f"%arg{index}"
 
 
 @dataclass(frozen=True)

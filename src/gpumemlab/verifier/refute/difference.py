@@ -3,23 +3,27 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice, product
 
 from gpumemlab.ir.types import MemRefType, read_type
 from gpumemlab.models.types import ArrayType, StructType
-from gpumemlab.verifier.refute.concrete import Buffer, Concrete, Touch, run_concretely
-from gpumemlab.verifier.refute.describe import MOST_SHOWN, Describer, Source, hex_bytes
+from gpumemlab.verifier.refute.buffers import Buffer
+from gpumemlab.verifier.refute.concrete import Concrete, Touch, Violation, run_concretely
+from gpumemlab.verifier.refute.counterexample import Counterexample, Figure, Kind, WrongBytes, WrongElement
+from gpumemlab.verifier.refute.describe import MOST_SHOWN, Describer, hex_bytes
 from gpumemlab.verifier.refute.inputs import as_memref
 from gpumemlab.verifier.refute.ptx_difference import wrong_binding
-from gpumemlab.verifier.refute.races import ThreadId
 from gpumemlab.verifier.refute.sampling import has_company
-from gpumemlab.verifier.report import Counterexample, Figure, Kind, WrongBytes, WrongElement
+from gpumemlab.verifier.semantics.events import Event, EventKind
+from gpumemlab.verifier.semantics.grid import ThreadId
 from gpumemlab.verifier.semantics.memory import Byte, byte_value, from_bytes
+from gpumemlab.verifier.semantics.unknowns import AsmOutput, Coordinate
 from gpumemlab.verifier.semantics.values import Descriptor, layout_of, refines
-from gpumemlab.verifier.semantics.world import Breach, Event
+from gpumemlab.verifier.semantics.world import Breach
 from gpumemlab.verifier.smt.terms import FALSE, TRUE, Term, eq
+from gpumemlab.verifier.source import Source
 
 MOST_RETURNED_ELEMENTS = 4096
 
@@ -53,50 +57,58 @@ class _Runs:
             agree = refines(tuple(expected.values), tuple(actual.values))
             if (expected.signature, expected.guard, agree) == (actual.signature, actual.guard, TRUE):
                 continue
-            comparable = alike and expected.guard is actual.guard is TRUE and not after.schedule.backwards
+            comparable = (
+                alike and expected.guard is actual.guard is TRUE and not after.threads.schedule.backwards
+            )
             if comparable and (found := self.wrong_ptx(number, expected, actual)):
                 return found
             alike = False
             break
-        if violation := after.violation:
+        if violation := after.ending.violation:
             # A call that only AFTER makes may never return.
             kinds = [[event.signature for event in run.events[: violation.events]] for run in (before, after)]
-            if (after.schedule.backwards and violation.events) or kinds[0] != kinds[1]:
+            if (after.threads.schedule.backwards and violation.events) or kinds[0] != kinds[1]:
                 return None
-            if found := self.wrong_address(violation.why):
-                return found
-            kind: Kind = "type" if violation.breach is Breach.TYPE else "undefined"
-            line = violation.op.line
-            where = "" if self.source.shared or not line else f" at line {line} of AFTER"
-            return Counterexample(
-                kind,
-                f"AFTER {violation.why}{where}",
-                "defined behaviour",
-                "undefined behaviour",
-                line if self.source.shared else None,
-                violation.place,
-            )
-        if not alike or after.undecided or not self.complete():
+            broken_type = f": it {violation.why}" if violation.breach is Breach.TYPE else ""
+            return self.wrong_address(broken_type) or self.undefined(violation)
+        if not alike or after.ending.undecided:
             return None
-        found = self.wrong_result() or self.wrong_memory()
-        return found and (self.wrong_address(found.summary.removeprefix("AFTER ")) or found)
+        if self.complete() and (found := self.wrong_result() or self.wrong_memory()):
+            return self.wrong_address() or found
+        understated = None if before.ending.understated else after.ending.understated
+        return self.undefined(understated) if understated else None
+
+    def undefined(self, violation: Violation) -> Counterexample:
+        kinds: dict[Breach, Kind] = {Breach.TYPE: "type", Breach.ALIGNMENT: "alignment"}
+        line = violation.op.line
+        where = "" if self.source.shared or not line else f" at line {line} of AFTER"
+        return Counterexample(
+            kinds.get(violation.breach, "undefined"),
+            f"AFTER {violation.why}{where}",
+            "defined behaviour",
+            "undefined behaviour",
+            line if self.source.shared else None,
+            violation.place,
+        )
 
     def complete(self) -> bool:
         """Whether the runs hold every thread. A thread's work may move to another, so one proves nothing."""
         alone = not has_company(self.before) or self.before.asm_calls > 0
-        return alone and not self.before.sampled and not self.after.sampled
+        return alone and not self.before.threads.sampled and not self.after.threads.sampled
 
     def wrong_ptx(self, number: int, expected: Event, actual: Event) -> Counterexample | None:
-        if expected.op.name == "nvvm.inline_ptx" and actual.signature[0] == expected.signature[0]:
+        if expected.op.name == "nvvm.inline_ptx" and actual.signature.kind is EventKind.ASM:
             return wrong_binding(expected, actual, self.words)
         if expected.signature != actual.signature or not self.before.asm_calls:
             return None
         # A wrong operand of an unknown op proves nothing, unless it should have come from the PTX.
-        flipped = {
-            name: value ^ 1 for name, value in self.before.read_inputs.items() if name.startswith("ptx")
+        flipped: dict[Hashable, int] = {
+            name: value ^ 1 for name, value in self.before.read_inputs.items() if isinstance(name, AsmOutput)
         }
         given = replace(self.before.given, numbers={**self.before.given.numbers, **flipped})
-        other = run_concretely(self.before.program, given, self.before.clock, self.before.schedule).events
+        other = run_concretely(
+            self.before.program, given, self.before.clock, self.before.threads.schedule
+        ).events
         if (
             not any(event.op.name == "nvvm.inline_ptx" for event in self.before.events[:number])
             or len(other) <= number
@@ -104,19 +116,19 @@ class _Runs:
             return None
         for position, (should, does) in enumerate(zip(expected.values, actual.values, strict=True)):
             if refines(should, does) is FALSE and other[number].values[position : position + 1] != [should]:
-                summary = f"{expected.signature[0]} does not get the value that the PTX wrote"
+                summary = f"{expected.signature.words} does not get the value that the PTX wrote"
                 shown = self.words.value(should, None), self.words.value(does, None)
-                return Counterexample("use", summary, *shown, expected.op.line, expected.detail[1])
+                return Counterexample("use", summary, *shown, expected.op.line, expected.place)
         return None
 
     def chosen_inputs(self, found: Counterexample) -> Iterator[str]:
         numbers = self.before.read_inputs
-        yield from (f"{name} is {value}" for name, value in numbers.items() if name.startswith("gpu."))
+        yield from (f"{name} is {value}" for name, value in numbers.items() if isinstance(name, Coordinate))
         if found.kind not in ("result", "memory", "use", "address", "undefined"):
             return
-        calls = (event for event in self.before.events if event.signature[0] == "inline PTX")
+        calls = (event for event in self.before.events if event.signature.kind is EventKind.ASM)
         for call, event in enumerate(islice(calls, 4), 1):
-            binding = event.detail[0]
+            binding = event.detail
             for position in sorted({each for each in binding.wiring if each is not None}):
                 type_ = binding.slots[binding.uses[position]].type
                 written = self.words.value(binding.written(self.before, call, position), type_)
@@ -124,13 +136,16 @@ class _Runs:
                 yield f"the PTX{where} leaves {written} in {binding.spellings[position]}"
 
     def wrong_result(self) -> Counterexample | None:
-        returned = self.before.last_op
-        if len(self.before.results or ()) != len(returned.operands) or len(self.after.results or ()) != len(
-            returned.operands
-        ):
+        returned = self.before.ending.last_op
+        if len(self.before.ending.results or ()) != len(returned.operands) or len(
+            self.after.ending.results or ()
+        ) != len(returned.operands):
             return None
         for expected, actual, text in zip(
-            self.before.results or (), self.after.results or (), returned.operand_types, strict=True
+            self.before.ending.results or (),
+            self.after.ending.results or (),
+            returned.operand_types,
+            strict=True,
         ):
             type_ = read_type(text)
             if (
@@ -150,7 +165,7 @@ class _Runs:
     def wrong_view(
         self, expected: Descriptor, actual: Descriptor, type_: MemRefType
     ) -> Counterexample | None:
-        layout, line = layout_of(type_.element, self.target), self.before.last_op.line
+        layout, line = layout_of(type_.element, self.target), self.before.ending.last_op.line
         views = [as_memref(view, layout.size) for view in (expected, actual)]
         if not views[0] or not views[1] or expected.poison is not FALSE:
             return None
@@ -185,19 +200,24 @@ class _Runs:
 
     @staticmethod
     def contents(run: Concrete, address: Term, count: int) -> list[Byte]:
-        buffer, offset = run.locate(address)
-        return [run.byte(buffer, at) for at in range(offset, offset + count)] if buffer else []
+        buffer, offset = run.memory.locate(address)
+        return [run.memory.byte(buffer, at) for at in range(offset, offset + count)] if buffer else []
 
     def wrong_memory(self) -> Counterexample | None:
         before, after = self.before, self.after
-        copies = "llvm.byval" in before.program.function.attributes.get("arg_attrs", "")
-        for start in sorted({*before.outer, *after.outer}) if not copies else ():
+        copies = "llvm.byval" in before.program.argument_attributes
+        for start in sorted({*before.memory.outer, *after.memory.outer}) if not copies else ():
             expected, actual = (
-                run.locate((before.outer.get(start) or after.outer[start]).base)[0] for run in (before, after)
+                run.memory.locate((before.memory.outer.get(start) or after.memory.outer[start]).base)[0]
+                for run in (before, after)
             )
             assert expected and actual
             offsets = sorted({*expected.cells, *actual.cells})
-            wrong = [at for at in offsets if _differs(before.byte(expected, at), after.byte(actual, at))]
+            wrong = [
+                at
+                for at in offsets
+                if _differs(before.memory.byte(expected, at), after.memory.byte(actual, at))
+            ]
             if wrong:
                 return self.describe_memory(expected, actual, wrong)
         return None
@@ -216,7 +236,7 @@ class _Runs:
         if wrong[0] >= span.start + MOST_SHOWN:  # show a long copy from where it goes wrong
             span = range(wrong[0], span.stop)
         data = [
-            [run.byte(buffer, at) for at in span]
+            [run.memory.byte(buffer, at) for at in span]
             for run, buffer in ((self.before, expected), (self.after, actual))
         ]
         name, element = self.words.buffer(expected), self.before.given.element_type(expected.base.value or 0)
@@ -265,7 +285,7 @@ class _Runs:
             )
         return _element_figure(touch, None)
 
-    def wrong_address(self, consequence: str) -> Counterexample | None:
+    def wrong_address(self, consequence: str = "") -> Counterexample | None:
         """The first access that a thread makes, as in BEFORE, but to another place."""
         ours, theirs = _visible(self.before), _visible(self.after)
         for place, touches in ours.items():
@@ -278,8 +298,7 @@ class _Runs:
                 if _spot(expected) != _spot(actual):
                     verb = "writes to" if expected.writes else "reads from"
                     same = _spot(expected)[0] == _spot(actual)[0]
-                    summary = f"AFTER {verb} the wrong address"
-                    summary += f": it {consequence}" if consequence.startswith("makes") else ""
+                    summary = f"AFTER {verb} the wrong address{consequence}"
                     figure = _element_figure(expected, actual if same else None)
                     shown = self.spot(expected), self.spot(actual)
                     return Counterexample("address", summary, *shown, expected.op.line, place, figure)

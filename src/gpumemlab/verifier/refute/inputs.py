@@ -2,74 +2,29 @@
 
 from __future__ import annotations
 
-import struct
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
-from gpumemlab.ir.types import MemRefType, read_type
+from gpumemlab.ir.types import MemRefType
 from gpumemlab.models.memref import MemRef
-from gpumemlab.models.types import ArrayType, FloatType, IntType, PointerType, StructType, Type, VectorType
+from gpumemlab.models.types import FloatType, IntType, Type, VectorType
+from gpumemlab.verifier.semantics.floating import float_bits
+from gpumemlab.verifier.semantics.memory import BUFFER_SPACING
+from gpumemlab.verifier.semantics.parameters import Parameter, parameters
+from gpumemlab.verifier.semantics.program import Program
 from gpumemlab.verifier.semantics.values import (
-    AnyType,
     Descriptor,
     Scalar,
     Value,
     build_all,
     layout_of,
-    members,
     scalar,
 )
-from gpumemlab.verifier.semantics.world import Program
-from gpumemlab.verifier.smt.terms import Term, const, symbol, to_signed
+from gpumemlab.verifier.smt.terms import const, symbol, to_signed
 
-BUFFER_SPACING = 2**42
-FLOAT_FORMATS = {"f16": "<e", "f32": "<f", "f64": "<d"}
-Role = Literal["size", "integer", "float", "stride", "offset", "address"]
 Fill = Literal["distinct", "alternating", "zero"]
-
-
-@dataclass(frozen=True)
-class Parameter:
-    symbol: Term
-    role: Role
-    type: AnyType  # for a memref's fields, the memref's
-    argument: int
-
-
-def parameters(program: Program) -> list[Parameter]:
-    """Every number that a caller chooses, named as `values.build` names it."""
-
-    def walk(type_: AnyType, name: str) -> Iterator[tuple[str, int, Role, AnyType]]:
-        match type_:
-            case MemRefType():
-                yield f"{name}.base", 64, "address", type_
-                yield from (
-                    (f"{name}.size{i}", 64, "size", type_) for i, n in enumerate(type_.sizes) if n is None
-                )
-                for axis, stride in reversed(list(enumerate(() if type_.row_major else type_.strides))):
-                    if stride is None:
-                        yield f"{name}.stride{axis}", 64, "stride", type_
-                if type_.offset is None:
-                    yield f"{name}.offset", 64, "offset", type_
-            case StructType() | ArrayType() | VectorType():
-                for index, part in enumerate(members(type_)):
-                    yield from walk(part, f"{name}.{index}")
-            case IntType() | FloatType():
-                yield name, type_.bits, "integer" if isinstance(type_, IntType) else "float", type_
-            case PointerType():
-                yield name, program.target.bits(type_), "address", type_
-
-    return [
-        Parameter(symbol(name, width), role, owner, index)
-        for index, type_ in enumerate(program.function.regions[0][0].argument_types)
-        for name, width, role, owner in walk(read_type(type_), f"arg.{index}")
-    ]
-
-
-def buffer_address(number: int) -> int:
-    return (number + 1) * BUFFER_SPACING
 
 
 def buffer_start(address: int) -> int:
@@ -77,28 +32,10 @@ def buffer_start(address: int) -> int:
     return (address + BUFFER_SPACING // 2) // BUFFER_SPACING * BUFFER_SPACING
 
 
-def float_bits(number: float, name: str) -> int | None:
-    if name == "bf16":
-        single = float_bits(number, "f32") or 0
-        return (single + 0x7FFF + (single >> 16 & 1)) >> 16
-    try:
-        return int.from_bytes(struct.pack(FLOAT_FORMATS[name], number), "little")
-    except (KeyError, OverflowError):
-        return None
-
-
-def float_value(bits: int, name: str) -> float | None:
-    if name == "bf16":
-        return float_value(bits << 16, "f32")
-    if name not in FLOAT_FORMATS:
-        return None
-    return float(struct.unpack(FLOAT_FORMATS[name], bits.to_bytes(int(name[1:]) // 8, "little"))[0])
-
-
 @dataclass(frozen=True, eq=False)
 class Input:
     program: Program
-    numbers: Mapping[str, int]  # by the name of the symbol
+    numbers: Mapping[Hashable, int]  # by the name of the symbol
     cells: Mapping[int, int] = field(default_factory=dict)  # bytes that depart from the fill
     fill: Fill = "distinct"
 
@@ -113,7 +50,7 @@ class Input:
 
     @property
     def types(self) -> tuple[str, ...]:
-        return self.program.function.regions[0][0].argument_types
+        return self.program.entry.argument_types
 
     @cached_property
     def buffers(self) -> dict[int, Parameter]:

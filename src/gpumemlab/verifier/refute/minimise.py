@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from gpumemlab.verifier.smt.solver import Clock, Model, OutOfTime, Session, solve
+from gpumemlab.verifier.smt.clock import Clock, OutOfTime
+from gpumemlab.verifier.smt.solver import Model, Session, solve
 from gpumemlab.verifier.smt.terms import (
     FALSE,
     TRUE,

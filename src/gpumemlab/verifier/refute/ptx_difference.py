@@ -6,24 +6,24 @@ from dataclasses import replace
 
 from gpumemlab.ir.types import read_type
 from gpumemlab.models.inline_ptx import InlineAsm
+from gpumemlab.verifier.refute.counterexample import Counterexample, Kind, WrongWires
 from gpumemlab.verifier.refute.describe import Describer
-from gpumemlab.verifier.report import Counterexample, Kind, WrongWires
 from gpumemlab.verifier.semantics.dialects.ptx import Binding
+from gpumemlab.verifier.semantics.events import Event
 from gpumemlab.verifier.semantics.values import leaves, refines
-from gpumemlab.verifier.semantics.world import Event
 from gpumemlab.verifier.smt.terms import FALSE
 
 
 def wrong_binding(expected: Event, actual: Event, words: Describer) -> Counterexample | None:
-    right: Binding = expected.detail[0]
-    wrong: Binding = actual.detail[0]
+    right: Binding = expected.detail
+    wrong: Binding = actual.detail
 
     def found(kind: Kind, summary: str, should: str, does: str) -> Counterexample:
         figure = _wires(expected, actual, words, kind)
-        return Counterexample(kind, summary, should, does, expected.op.line, expected.detail[1], figure)
+        return Counterexample(kind, summary, should, does, expected.op.line, expected.place, figure)
 
     def held(event: Event, position: int) -> str:
-        binding: Binding = event.detail[0]
+        binding: Binding = event.detail
         slot = binding.slots[binding.uses[position]]
         value = words.value(event.values[position], slot.type) if slot.operand else "nothing"
         source = dict(zip(event.op.operands, event.op.operand_types, strict=True)).get(slot.operand or "")
@@ -54,8 +54,8 @@ def wrong_binding(expected: Event, actual: Event, words: Describer) -> Counterex
 
 def _wires(expected: Event, actual: Event, words: Describer, kind: Kind) -> WrongWires | None:
     """AFTER's call with the values that it passes, and the same call as it should be."""
-    right: Binding = expected.detail[0]
-    wrong: Binding = actual.detail[0]
+    right: Binding = expected.detail
+    wrong: Binding = actual.detail
     if actual.op.name != "llvm.inline_asm" or kind == "constraint":
         return None
     constraints = tuple(

@@ -5,16 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable
 from dataclasses import dataclass
 
-Coordinates = tuple[int, int, int]
-
-
-@dataclass(frozen=True)
-class ThreadId:
-    block: Coordinates
-    thread: Coordinates
-
-    def __str__(self) -> str:
-        return f"thread {self.thread} of block {self.block}"
+from gpumemlab.verifier.semantics.grid import Coordinates, ThreadId
 
 
 @dataclass
@@ -32,10 +23,16 @@ class Races:
 
     def __init__(self) -> None:
         self.racy: set[Hashable] = set()
-        self.users: dict[Hashable, dict[str, _Users]] = {}
+        self.users: dict[Hashable, dict[Hashable, _Users]] = {}
         self.phase = 0
 
-    def note(self, byte: Hashable, place: ThreadId, kind: str, value: Hashable = None) -> None:
+    def next_launch(self) -> None:
+        self.users = {}
+
+    def next_phase(self) -> None:
+        self.phase += 1
+
+    def note(self, byte: Hashable, place: ThreadId, kind: Hashable, value: Hashable = None) -> None:
         """Accesses of one kind and value commute: reads, equal writes, additions whose result is unused."""
         kinds = self.users.setdefault(byte, {})
         for other, users in kinds.items():

@@ -2,26 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import tee
 
 from gpumemlab.verifier.prove.refinement import Comparison
 from gpumemlab.verifier.prove.symbolic import Symbolic
+from gpumemlab.verifier.prove.unrolled import Unrolled
 from gpumemlab.verifier.prove.vacuity import at_corners, kindly
+from gpumemlab.verifier.refute.callers import Callers
 from gpumemlab.verifier.refute.candidates import Stage, smallest
 from gpumemlab.verifier.refute.concrete import Concrete, run_concretely
-from gpumemlab.verifier.refute.describe import Source
+from gpumemlab.verifier.refute.counterexample import Counterexample
 from gpumemlab.verifier.refute.difference import difference
-from gpumemlab.verifier.refute.races import ThreadId
-from gpumemlab.verifier.refute.sampling import AllThreads, isolate, leaves_threads_out
-from gpumemlab.verifier.report import Counterexample
+from gpumemlab.verifier.refute.sampling import AllThreads, leaves_threads_out, rule_out_others
 from gpumemlab.verifier.semantics.alignment import as_arithmetic, has_claim
-from gpumemlab.verifier.semantics.dialects.gpu import id_symbol
-from gpumemlab.verifier.semantics.symbol_table import Entry
-from gpumemlab.verifier.semantics.values import Unsupported
-from gpumemlab.verifier.semantics.world import Breach, Program
-from gpumemlab.verifier.smt.solver import Clock, Model, OutOfTime, solve
+from gpumemlab.verifier.semantics.catalogue import is_foreign
+from gpumemlab.verifier.semantics.dialects.functions import never_returns
+from gpumemlab.verifier.semantics.grid import ThreadId, id_symbol
+from gpumemlab.verifier.semantics.program import Program
+from gpumemlab.verifier.semantics.symbol_table import CALLS
+from gpumemlab.verifier.semantics.world import Breach
+from gpumemlab.verifier.smt.clock import Clock, OutOfTime
+from gpumemlab.verifier.smt.limits import Unsupported
+from gpumemlab.verifier.smt.solver import Model, solve
 from gpumemlab.verifier.smt.terms import (
     TRUE,
     ZERO,
@@ -30,10 +34,18 @@ from gpumemlab.verifier.smt.terms import (
     const,
     substitute,
 )
+from gpumemlab.verifier.source import Source
 
 MOST_GOALS = 24
 RETRIES = 12
-_IMPLIES_ALIGNMENT = ("llvm.byval", "llvm.byref", "llvm.sret")
+MOST_REFITS = 3
+_IMPLIES_ALIGNMENT = {"llvm.byval", "llvm.byref", "llvm.sret"}
+_KEPT_BY_EVERY_INPUT = _IMPLIES_ALIGNMENT | {
+    f"llvm.{name}"
+    for name in """align dereferenceable dereferenceable_or_null inreg noalias nocapture nofree nonnull
+    noundef readnone readonly signext writeonly zeroext""".split()  # noqa: SIM905
+}
+"""Attributes of arguments and results. Any other of LLVM's may rule out the input that the search finds."""
 
 
 STAGES = (
@@ -56,10 +68,13 @@ class Search:
     source: Source
     clock: Clock
     attempt: Comparison | None  # the proof that failed
-    fixed: Mapping[str, int]  # arguments that the function's callers decide
+    callers: Callers | None  # if only they can call it
     strict: bool = True  # BEFORE must meet its preferences
 
     def run(self) -> Counterexample | None:
+        stated = {name for name in self.before.argument_attributes if name.startswith("llvm.")}
+        if stated - _KEPT_BY_EVERY_INPUT or never_returns(self.before.function):
+            return None
         return self._in_stages() or self._misaligned() or self._straying()
 
     def _in_stages(self) -> Counterexample | None:
@@ -86,25 +101,24 @@ class Search:
 
     def _misaligned(self) -> Counterexample | None:
         """A pointer that BEFORE takes, and that AFTER needs better aligned."""
-        attempt, function = self.attempt, self.before.function
-        implied = any(word in function.attributes.get("arg_attrs", "") for word in _IMPLIES_ALIGNMENT)
+        attempt, implied = self.attempt, self.before.argument_attributes & _IMPLIES_ALIGNMENT
         # Callers, callees and ops with no model may all vouch for a pointer.
-        if not attempt or attempt.before.effects or implied or Entry(function, ()).is_private:
+        if not attempt or attempt.before.effects or implied or self.before.entry.is_private:
             return None
         new_claims = [goal.condition for goal in attempt.goals if has_claim(goal.condition)]
         if not new_claims:
             return None
         world = attempt.before
-        broken = as_arithmetic(~all_of(new_claims) & all_of(world.assumptions()))
-        formula = kindly(broken, world.pins) & self._defined(world)
+        broken = as_arithmetic(~all_of(new_claims) & all_of(world.conditions.assumptions()))
+        formula = kindly(broken, world.hints.pins) & self._defined(world)
         return self._pursue(world, formula, Stage(12, skewed=True), self.clock, set())
 
     def _straying(self) -> Counterexample | None:
         """A right pass may rely on a preference, unless no input meets it. None may break a memref's type."""
-        if not (self.attempt and self.attempt.before.preferences):
+        if not (self.attempt and self.attempt.before.hints.preferences):
             return None
         found = replace(self, strict=False)._in_stages()
-        violation = found and found.runs and found.runs[1].violation
+        violation = found and found.runs and found.runs[1].ending.violation
         if not found or (violation and violation.breach is Breach.TYPE):
             return found
         return found if solve(self._defined(self.attempt.before), self.clock) is None else None
@@ -113,43 +127,43 @@ class Search:
         """The failed proof points at any iteration, but may point where no run goes. Unrolling is exact."""
         if self.attempt:
             yield self.attempt.before, self._differing(self.attempt)
-            if (
-                not any(op.regions for op in self.before.ops[1:] + self.after.ops[1:])
-                and not self.attempt.mismatch
-            ):
+            ops = self.before.ops[1:] + self.after.ops[1:]
+            if not any(op.regions or op.name in CALLS for op in ops) and not self.attempt.mismatch:
                 return
         try:
-            unrolled = Comparison.of(self.before, self.after, self.clock.share(0.4), inductive=False)
+            unrolled = Comparison.of(self.before, self.after, Unrolled, self.clock.share(0.4))
             yield unrolled.before, self._differing(unrolled)
         except (OutOfTime, Unsupported):
             if not self.attempt:
-                world = Symbolic(self.before, self.clock, False, frozenset())
+                world = Unrolled(self.before, self.clock)
                 yield world, TRUE
 
     def _preferences(self, world: Symbolic) -> list[Term]:
-        return world.preferences if self.strict else []
+        return world.hints.preferences if self.strict else []
 
     def _defined(self, world: Symbolic) -> Term:
-        wanted = all_of(dict.fromkeys([world.definedness(), *world.wishes, *self._preferences(world)]))
-        first = dict.fromkeys(world.extents, ZERO)
-        last = {id_: extent - 1 for id_, extent in world.extents.items()}
+        needs = world.conditions.definedness(), *world.hints.wishes, *world.hints.safeguards
+        wanted = all_of(dict.fromkeys([*needs, *self._preferences(world)]))
+        first = dict.fromkeys(world.hints.extents, ZERO)
+        last = {id_: extent - 1 for id_, extent in world.hints.extents.items()}
         wanted &= substitute(wanted, first) & substitute(wanted, last)
-        return kindly(at_corners(world, wanted), world.pins)
+        occurs = self.callers.arguments_occur if self.callers else TRUE
+        return kindly(at_corners(world, wanted), world.hints.pins) & occurs
 
     def _differing(self, comparison: Comparison) -> Term:
         before, after = comparison.before, comparison.after
         goals = [goal for goal in comparison.goals if goal.refutable]
         if len(goals) > MOST_GOALS:  # then the input is the smallest for the first fault, not for any
             goals = [goal for goal in comparison.suspects if goal.refutable][:2] or goals
-        wishes = *before.wishes, *after.wishes, *self._preferences(before)
+        wishes = *before.hints.wishes, *after.hints.wishes, *self._preferences(before)
         wanted = all_of(dict.fromkeys([comparison.breaking(goals), *wishes]))
-        return kindly(wanted, after.pins | before.pins, allocated=False) & self._defined(before)
+        return kindly(wanted, after.hints.pins | before.hints.pins, allocated=False) & self._defined(before)
 
     def _pursue(
         self, world: Symbolic, formula: Term, stage: Stage, clock: Clock, tried: set[object]
     ) -> Counterexample | None:
         for _ in range(RETRIES):
-            if not (candidate := smallest(self.before, self.fixed, world, formula, stage, clock)):
+            if not (candidate := smallest(self.before, world, formula, stage, clock)):
                 return None
             (given, schedule), clock = candidate, self.clock.share(0.5)
             if (key := repr((given.numbers, given.cells, schedule))) in tried:
@@ -157,35 +171,61 @@ class Search:
             tried.add(key)
             expected = run_concretely(self.before, given, clock, schedule)
             # Numbers in memory may be indices, which the usual fill puts out of bounds.
-            if expected.violation and any(not touch.writes for touch in expected.touches):
+            if expected.ending.violation and any(not touch.writes for touch in expected.touches):
                 expected = run_concretely(self.before, replace(given, fill="alternating"), clock, schedule)
-                if expected.violation:
+                if expected.ending.violation:
                     expected = run_concretely(self.before, replace(given, fill="zero"), clock, schedule)
-            if expected.violation:
-                ids = _ids(expected.violation.place, expected.launches)
-            elif self.strict and expected.strayed:
+            if expected.ending.violation:
+                ids = _ids(expected.ending.violation.place, expected.launches)
+            elif self.strict and expected.ending.strayed:
                 return None
             elif (ids := _undefined_thread(expected, clock)) is None:
-                return self._confirm(expected, clock)
+                return self._reached(expected, clock)
             if not ids:
                 return None
-            formula &= substitute(kindly(world.definedness(), world.pins), ids)
+            formula &= substitute(kindly(world.conditions.definedness(), world.hints.pins), ids)
+        return None
+
+    def _reached(self, expected: Concrete, clock: Clock) -> Counterexample | None:
+        """A counterexample to a private function must also have the memory that a caller gives it."""
+        for _ in range(MOST_REFITS):
+            found = self._confirm(expected, clock)
+            if not (found and found.runs and self.callers):
+                return found
+            if (given := self.callers.with_their_memory(found.runs, clock)) is expected.given:
+                return found
+            if given is None:
+                break
+            expected = run_concretely(self.before, given, clock, expected.threads.schedule)
+            if expected.ending.violation or (self.strict and expected.ending.strayed):
+                break
         return None
 
     def _confirm(self, expected: Concrete, clock: Clock) -> Counterexample | None:
-        if expected.undecided:
+        if expected.ending.undecided or self._rewrites_foreign_ops():
             return None
-        for backwards in (False, True)[: 1 + (expected.launches > 0 and not expected.sampled)]:
-            schedule = replace(expected.schedule, backwards=backwards)
+        for backwards in (False, True)[: 1 + (expected.launches > 0 and not expected.threads.sampled)]:
+            schedule = replace(expected.threads.schedule, backwards=backwards)
             actual = run_concretely(self.after, expected.given, clock, schedule, expected)
-            unbounded = not all(touch.access.backed for touch in expected.touches)
-            if not actual.violation:
-                isolate(expected, actual, clock)
-            elif "allocation" in actual.violation.why and unbounded and leaves_threads_out(expected):
-                return None  # a thread that did not run may show the allocation to be larger
+            if not actual.ending.violation:
+                rule_out_others(expected, actual, clock)
+            elif actual.ending.violation.breach is Breach.BOUNDS and self._may_be_larger(expected, actual):
+                return None
             if found := difference(expected, actual, self.source):
                 return found
         return None
+
+    def _may_be_larger(self, expected: Concrete, actual: Concrete) -> bool:
+        """A caller, or a thread that did not run, may show that AFTER stayed inside the allocation."""
+        if actual.touches[-1].buffer.request:
+            return False
+        unbounded = not all(touch.access.backed for touch in expected.touches)
+        return self.callers is not None or (unbounded and leaves_threads_out(expected))
+
+    def _rewrites_foreign_ops(self) -> bool:
+        """Then the pass knows what they mean, and so where they are undefined."""
+        ours, theirs = ({op.name for op in side.ops if is_foreign(op)} for side in (self.before, self.after))
+        return not ours <= theirs
 
 
 def _ids(place: ThreadId | None, launch: int) -> Model | None:

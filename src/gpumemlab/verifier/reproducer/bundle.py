@@ -22,7 +22,7 @@ from gpumemlab.verifier.report import FunctionReport, Report
 from gpumemlab.verifier.reproducer.harness import ENTRY, Harness
 from gpumemlab.verifier.reproducer.rewrites import for_cpu, ptx_as_asm
 from gpumemlab.verifier.semantics.symbol_table import entries
-from gpumemlab.verifier.semantics.values import Unsupported
+from gpumemlab.verifier.smt.limits import Unsupported
 from gpumemlab.verifier.wording import function_text
 
 Command = tuple[str, ...]
@@ -62,7 +62,7 @@ class Confirmation:
 
     @property
     def account(self) -> str:
-        unexecuted = "BEFORE and AFTER were not executed on this input, to confirm the fault: "
+        unexecuted = "LLVM did not also compile and run BEFORE and AFTER on this input: "
         return unexecuted * (self.status == "not run") + self.detail
 
     def __str__(self) -> str:

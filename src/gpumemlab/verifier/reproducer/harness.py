@@ -14,7 +14,8 @@ from gpumemlab.models.types import PointerType
 from gpumemlab.verifier.refute.concrete import Concrete
 from gpumemlab.verifier.refute.inputs import buffer_start
 from gpumemlab.verifier.semantics.memory import Byte, byte_value, to_bytes
-from gpumemlab.verifier.semantics.values import Descriptor, Scalar, Unsupported, Value, refines
+from gpumemlab.verifier.semantics.values import Descriptor, Scalar, Value, refines
+from gpumemlab.verifier.smt.limits import Unsupported
 from gpumemlab.verifier.smt.terms import FALSE, TRUE, Term
 
 ENTRY = "reproduce"
@@ -40,7 +41,7 @@ class Harness:
         self.numbers = count()
         self.origins: dict[int, tuple[str, int]] = {}  # by buffer: a pointer, and the address it stands for
         self.watched = 0
-        if not self.given.buffers.keys() >= {*before.outer}:
+        if not self.given.buffers.keys() >= {*before.memory.outer}:
             raise Unsupported("it follows a pointer that no argument holds")
         for start in sorted(self.given.buffers):
             self._buffer(start)
@@ -112,7 +113,7 @@ class Harness:
     def _buffer(self, start: int) -> None:
         touches = [each for run in self.runs for each in run.touches if each.buffer.base.value == start]
         touched = {each.offset + at for each in touches for at in range(each.access.count)}
-        extent = self.runs[0].outer[start].extent if start in self.runs[0].outer else range(0)
+        extent = self.runs[0].memory.outer[start].extent if start in self.runs[0].memory.outer else range(0)
         low, high = min([extent.start, *touched]) // SLACK * SLACK, max([extent.stop, *touched]) + SLACK
         if high - low > MOST_BYTES:
             raise Unsupported("its buffers are too large")
@@ -167,7 +168,7 @@ class Harness:
         return self._value(f"builtin.unrealized_conversion_cast {value} : {descriptor} to {text}")
 
     def _call(self, arguments: list[str]) -> None:
-        types, results = self.runs[0].last_op.operand_types, self.runs[0].results or []
+        types, results = self.runs[0].ending.last_op.operand_types, self.runs[0].ending.results or []
         names = [f"%result{index}" for index in range(len(types))]
         signature = f"({', '.join(self.given.types)}) -> ({', '.join(types)})"
         self.body.append(
@@ -197,10 +198,10 @@ class Harness:
         before, after = self.runs
 
         def written() -> Iterator[tuple[bool, int]]:
-            for start, buffer in before.outer.items():
-                other = after.locate(buffer.base)[0] or buffer
+            for start, buffer in before.memory.outer.items():
+                other = after.memory.locate(buffer.base)[0] or buffer
                 for offset in {*buffer.cells, *other.cells}:
-                    expected, actual = before.byte(buffer, offset), after.byte(other, offset)
+                    expected, actual = before.memory.byte(buffer, offset), after.memory.byte(other, offset)
                     # The model need not know the value: atomics may come in any order, but loops have one.
                     if byte_value(expected).undefined.value == 0 and byte_value(expected).poison is not TRUE:
                         yield refines(byte_value(expected), byte_value(actual)).value == 1, start + offset

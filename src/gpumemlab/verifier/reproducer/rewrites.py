@@ -8,9 +8,9 @@ from gpumemlab.ir import Block, Op
 from gpumemlab.ir.text import quote
 from gpumemlab.models.inline_ptx import LETTERS
 from gpumemlab.models.types import StructType, nested_spelling
-from gpumemlab.verifier.semantics.dialects.gpu import COORDINATES
 from gpumemlab.verifier.semantics.dialects.ptx import ptx_binding
-from gpumemlab.verifier.semantics.values import Unsupported
+from gpumemlab.verifier.semantics.grid import COORDINATES
+from gpumemlab.verifier.smt.limits import Unsupported
 
 UNWRITTEN = 0x5A
 Typed = tuple[str, str]  # a value and its type
@@ -34,9 +34,15 @@ def _expand(op: Op, change: Callable[[Op], Sequence[Op]]) -> Op:
     return replace(op, regions=regions) if regions else op
 
 
+def launches_as_loops(op: Op) -> Op:
+    numbers = count()
+    return _expand(op, lambda inner: _loops(inner, next(numbers)) if inner.name == "gpu.launch" else [inner])
+
+
 def for_cpu(module: Op) -> Op:
-    numbers, changes = count(), {"gpu.launch": _loops, "llvm.alloca": _filled}
-    return _expand(module, lambda op: changes[op.name](op, next(numbers)) if op.name in changes else [op])
+    numbers = count()
+    looped = launches_as_loops(module)
+    return _expand(looped, lambda op: _filled(op, next(numbers)) if op.name == "llvm.alloca" else [op])
 
 
 def _filled(alloca: Op, number: int) -> list[Op]:

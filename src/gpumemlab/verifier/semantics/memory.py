@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from gpumemlab.models.targets import LlvmTarget
 from gpumemlab.models.types import ArrayType, StructType, Type, VectorType
+from gpumemlab.verifier.semantics.unknowns import taint
 from gpumemlab.verifier.semantics.values import (
     Scalar,
     Value,
@@ -112,6 +113,10 @@ _CLEAN = filled(const(0, 8))
 UNINITIALISED: Arrays = _CLEAN, filled(const(-1, 8)), filled(FALSE)
 POISONED: Arrays = _CLEAN, _CLEAN, filled(TRUE)
 INITIAL: Arrays = symbol("memory", -8), _CLEAN, filled(FALSE)
+DOUBTFUL: Arrays = INITIAL[0], _CLEAN, taint("memory", -1)
+ANY_ADDRESS = symbol("any address")
+BUFFER_SPACING = 2**42
+LOWEST_ADDRESS, HIGHEST_ADDRESS = 2**41, 2**60  # of the caller's blocks, in a counterexample
 
 
 @dataclass
@@ -159,7 +164,7 @@ class Store:
 
     def forgotten(self, name: str, guard: Term) -> Store:
         """The memory after code that may have written anything."""
-        return self.replaced((symbol(f"{name}.memory", -8), _CLEAN, symbol(f"{name}.poison", -1)), guard)
+        return self.replaced((symbol(f"{name}.memory", -8), _CLEAN, taint(f"{name}.memory", -1)), guard)
 
     def refined_by(self, other: Store) -> list[Term]:
         """Formulas that are valid when each byte of `other` may stand for the same byte here."""
@@ -169,9 +174,13 @@ class Store:
         elif self.arrays() == other.arrays():
             addresses = []
         else:
-            addresses = [symbol("any address")]
+            addresses = [ANY_ADDRESS]
         pairs = ((self.read(address, 1)[0], other.read(address, 1)[0]) for address in addresses)
         return [refines(byte_value(expected), byte_value(actual)) for expected, actual in pairs]
+
+
+def buffer_address(number: int) -> int:
+    return (number + 1) * BUFFER_SPACING
 
 
 def _select(arrays: Arrays, anchor: Term, offset: int) -> Byte:

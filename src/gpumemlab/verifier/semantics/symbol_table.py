@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 from gpumemlab.ir import Op
-from gpumemlab.ir.text import STRING, unquote
+from gpumemlab.ir.text import STRING, inside, split, unquote
 from gpumemlab.models.targets import TARGETS, LlvmTarget
 
 FUNCTIONS = ("func.func", "llvm.func", "gpu.func")
+CALLS = ("func.call", "llvm.call")
 MODULES = ("builtin.module", "gpu.module")
+Key = tuple[object, ...]
 DEFAULT_TARGET = "nvptx64"
 _TRIPLES = {"nvptx64": "nvptx64", "x86_64": "x86-64", "amd64": "x86-64"}
 _REFERENCE = re.compile(rf"{STRING}|@({STRING}|[\w$.-]+)")
@@ -37,6 +39,20 @@ class Entry:
     @property
     def has_body(self) -> bool:
         return self.op.name in FUNCTIONS and bool(self.op.regions[0])
+
+    @property
+    def has_final_body(self) -> bool:
+        """The linker may replace a weak one."""
+        linkage = inside(self.op.attributes.get("linkage", "<external>"))
+        return self.has_body and linkage in ("external", "internal", "private", "linkonce_odr", "weak_odr")
+
+    @cached_property
+    def argument_types(self) -> tuple[str, ...]:
+        """Without a kernel's attributions, which follow them in its entry block."""
+        types = self.op.regions[0][0].argument_types
+        if self.op.name != "gpu.func":
+            return types
+        return types[: len(split(inside(split(self.op.attributes["function_type"], " ")[0])))]
 
     @property
     def is_private(self) -> bool:
@@ -85,7 +101,7 @@ def references(ops: Iterable[Op]) -> set[str]:
     return {unquote(name) for text in texts for name in _REFERENCE.findall(text) if name}
 
 
-def entries(module: Op) -> dict[tuple[object, ...], Entry]:
+def entries(module: Op) -> dict[Key, Entry]:
     """Keyed so that the same function has the same key on both sides."""
 
     def walk(modules: tuple[Op, ...]) -> Iterator[Entry]:
@@ -96,22 +112,44 @@ def entries(module: Op) -> dict[tuple[object, ...], Entry]:
                 yield Entry(op, modules)
 
     seen: Counter[tuple[str, ...]] = Counter()
-    found = {}
+    found: dict[Key, Entry] = {}
     for entry in walk((module,)):
         key = (*entry.scope, entry.name)
         seen[key] += 1
         found[*key, seen[key]] = entry
-    return dict(found.items())
-
-
-def reachable(names: Iterable[str], everything: Iterable[Entry]) -> set[str]:
-    """These symbols, and all that they refer to at any remove."""
-    by_name: dict[str, set[str]] = {}
-    for entry in everything:
-        by_name.setdefault(entry.name, set()).update(entry.references)
-    found, pending = set(), list(names)
-    while pending:
-        if (name := pending.pop()) not in found:
-            found.add(name)
-            pending += by_name.get(name, ())
     return found
+
+
+class SymbolTable:
+    def __init__(self, module: Op) -> None:
+        self.module, self.entries = module, entries(module)
+        self._by_place = {(entry.modules[-1], entry.name): entry for entry in self.entries.values()}
+
+    @cached_property
+    def _mentions(self) -> tuple[dict[str, set[str]], dict[str, list[Entry]]]:
+        """By name: what it refers to, and who refers to it. Two modules' symbols of one name count as one."""
+        uses: dict[str, set[str]] = defaultdict(set)
+        users = defaultdict(list)
+        for entry in self.entries.values():
+            uses[entry.name] |= entry.references
+            for name in entry.references:
+                users[name].append(entry)
+        return dict(uses), dict(users)
+
+    def users(self, entry: Entry) -> list[Entry]:
+        return self._mentions[1].get(entry.name, [])
+
+    def callee(self, op: Op, caller: Entry) -> Entry | None:
+        """What a direct call names."""
+        if op.name not in CALLS or "callee" not in op.attributes:
+            return None
+        return self._by_place.get((caller.modules[-1], unquote(op.attributes["callee"][1:])))
+
+    def reachable(self, names: Iterable[str]) -> set[str]:
+        """These symbols, and all that they refer to at any remove."""
+        found, pending = set(), list(names)
+        while pending:
+            if (name := pending.pop()) not in found:
+                found.add(name)
+                pending += self._mentions[0].get(name, ())
+        return found

@@ -10,13 +10,10 @@ from gpumemlab.ir.types import MemRefType, read_type
 from gpumemlab.models.layout import Layout, lay_out
 from gpumemlab.models.targets import LlvmTarget
 from gpumemlab.models.types import ArrayType, StructType, Type, VectorType
+from gpumemlab.verifier.smt.limits import TooLarge
 from gpumemlab.verifier.smt.terms import FALSE, ONE, TRUE, Term, all_of, const, eq, implies, ite
 
 MAX_LEAVES = 2**16
-
-
-class Unsupported(Exception):
-    """The function does something that the verifier cannot model. The message names it."""
 
 
 @dataclass(slots=True)
@@ -68,7 +65,7 @@ def members(type_: StructType | ArrayType | VectorType) -> Sequence[Type]:
     if isinstance(type_, StructType):
         return type_.fields
     if _leaf_count(type_) > MAX_LEAVES:
-        raise Unsupported(f"a value of more than {MAX_LEAVES} elements")
+        raise TooLarge(f"a value of more than {MAX_LEAVES} elements")
     return [type_.element] * type_.count
 
 

@@ -1,56 +1,46 @@
-"""What a running function acts on: memory, its observers, and the conditions for being defined.
+"""A running thread, and the world that it acts on.
 
-The dialects speak only to this interface. One world is symbolic, and the other runs a single input.
+The ops speak only to this interface, and never ask which world they are in. One proves by induction, one
+unrolls, and one runs a single input.
 """
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Generator, Hashable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from gpumemlab.ir import Op
 from gpumemlab.models.targets import LlvmTarget
-from gpumemlab.models.types import Type
-from gpumemlab.verifier.semantics.memory import Byte, Store
-from gpumemlab.verifier.semantics.values import Descriptor, Unsupported, Value
-from gpumemlab.verifier.smt.solver import Clock
-from gpumemlab.verifier.smt.terms import TRUE, Term, monomials
-
-if TYPE_CHECKING:
-    from gpumemlab.verifier.semantics.interpreter import Thread
+from gpumemlab.verifier.semantics.assumptions import Assumed, Assumption
+from gpumemlab.verifier.semantics.blocks import Access, Life, Request
+from gpumemlab.verifier.semantics.events import Event, Signature
+from gpumemlab.verifier.semantics.memory import Byte
+from gpumemlab.verifier.semantics.program import Program
+from gpumemlab.verifier.semantics.unknowns import Right, promise, taint, taint_of
+from gpumemlab.verifier.semantics.values import Scalar, Value, build_all, map_scalars, scalar
+from gpumemlab.verifier.smt.clock import Clock
+from gpumemlab.verifier.smt.limits import TooLarge
+from gpumemlab.verifier.smt.terms import FALSE, TRUE, Term, eq, symbol
 
 MAX_STEPS = 500_000
 
+Steps = Generator[None, None, list[Value]]
+"""An op with regions runs as a generator, which pauses at each barrier."""
 
-@dataclass(frozen=True, eq=False)
-class Program:
-    function: Op
-    target: LlvmTarget
-    major: int | None = None  # of the MLIR that printed it; some enumerations were renumbered
-    concurrent: bool = False  # the whole body runs on a device, beside other threads
-    skipped: frozenset[Op] = frozenset()
 
-    @cached_property
-    def ops(self) -> list[Op]:
-        return list(self.function.walk())
-
-    @cached_property
-    def definitions(self) -> dict[str, Op]:
-        return {result: op for op in self.ops for result in op.results}
-
-    @cached_property
-    def used(self) -> set[str]:
-        return {operand for op in self.ops for operand in op.operands}
+class Opaque(Exception):
+    """This form of a known op has no model, so it is treated as an unknown op."""
 
 
 class Breach(Enum):
     """What it means when a requirement fails."""
 
     UNDEFINED = auto()  # undefined behaviour
+    BOUNDS = auto()  # undefined too: an access outside its allocation
     TYPE = auto()  # a memref disagrees with its type; lowering goes on, believing the type
     ALIGNMENT = auto()  # undefined too, but a CPU goes on, so the run does and may show what else is wrong
     UNMODELLED = auto()  # perhaps nothing: it can spoil a proof, but is no ground for a refutation
@@ -58,69 +48,144 @@ class Breach(Enum):
 
 
 @dataclass(frozen=True)
-class Access:
-    address: Term
-    count: int  # bytes
-    space: str = ""
-    ordering: str = ""  # such as "volatile" or "atomic"
-    view: Descriptor | None = None
-    indices: Sequence[Term] = ()
-    backed: bool = False  # the bytes are known to be allocated, given that the indices are in bounds
-
-
-@dataclass(frozen=True)
-class Event:
-    """Something that both sides must do, in the same order."""
-
-    signature: tuple[object, ...]  # the first item says what it is, in words
-    guard: Term
-    values: Sequence[Value]
+class Loop:
     op: Op
-    memory: Store | None = None
-    detail: Any = None
+    lower: Term
+    upper: Term
+    step: Term
+    signed: bool = True
 
 
 @dataclass(frozen=True)
-class Request:
-    """For an allocation."""
+class Launch:
+    op: Op
+    operands: Sequence[Value]
+    sizes: Sequence[Term]  # of the grid, then of a block
+    workgroup: Callable[[Thread], list[Value]]  # allocates the memory that one block shares
+    start: Callable[
+        [Thread, list[Term], list[Value]], Steps
+    ]  # runs one thread, given its ids and that memory
 
-    name: str  # of the value that receives it
-    size: Term
-    width: int = 64  # of its address
-    shared: bool = False  # other threads see it
-    kind: tuple[object, ...] = ()
-    type: Type | None = None  # for an llvm.alloca
+
+@dataclass
+class Thread:
+    world: World
+    program: Program  # the function that is running, which may be a callee
+    op: Op  # the one that is running
+    values: dict[str, Any] = field(default_factory=dict)
+    path: Term = TRUE  # the branches taken since the innermost lockstep region began
+    context: Term = TRUE  # what it took to enter that region
+    scopes: tuple[Op, ...] = ()  # the ops that own the lockstep regions, outermost first
+    calls: int = 0  # how deep it is in them
+    concurrent: bool = False
+    ids: dict[str, Term] = field(default_factory=dict)  # in a launch: "thread_id x" and so on
 
     @property
-    def starts_as_poison(self) -> bool:
-        """LLVM's fresh bytes are undefined. A memref's are poison, which is what mem2reg puts for them."""
-        return self.type is None
+    def target(self) -> LlvmTarget:
+        return self.program.target
+
+    @property
+    def reached(self) -> Term:
+        return self.world.returned & (self.context & self.path)
+
+    def require(self, condition: Term, why: str, breach: Breach = Breach.UNDEFINED) -> None:
+        if condition is not TRUE:
+            self.world.require(self, condition, why, breach)
+
+    def require_as_before(self, what: Hashable, about: Sequence[Term], why: str) -> None:
+        """For something with no model: AFTER may do it only where BEFORE does."""
+        self.require(promise(Right.UNMODELLED, what, about), why, Breach.UNMODELLED)
+
+    def defined(self, value: Scalar, what: str) -> Term:
+        """The bits of a value that decides an address or a branch."""
+        if value.poison is not FALSE or value.undefined.value != 0:
+            self.require(~value.poison & eq(value.undefined, 0), f"uses an undefined {what}")
+        return value.bits
+
+    def settle(self, value: Scalar) -> Scalar:
+        """Read undefined bits as something, for an op that cannot carry them along."""
+        return value if value.undefined.value == 0 else self.world.read_undefined(self, value)
+
+    def settled(self, values: Sequence[Value]) -> list[Value]:
+        return [map_scalars(value, self.settle) for value in values]
+
+    def fresh(self, types: Sequence[str], name: str, *, poison: bool = True) -> list[Value]:
+        """Arbitrary values. The other side of the comparison gets the same ones for the same name."""
+
+        def leaf(label: str, width: int) -> Scalar:
+            return scalar(symbol(label, width), taint(label) if poison else FALSE)
+
+        return build_all(types, self.target, leaf, name)
+
+    @contextmanager
+    def branch(self, condition: Term) -> Iterator[None]:
+        outer = self.path
+        self.path = outer & condition
+        try:
+            yield
+        finally:
+            self.path = outer
+
+    def inside(self, op: Op, entered: Term, *, concurrent: bool = False) -> Thread:
+        """This thread at an arbitrary visit to a region of `op`."""
+        context, scopes = self.context & self.path & entered, (*self.scopes, op)
+        return replace(
+            self, path=TRUE, context=context, scopes=scopes, concurrent=self.concurrent or concurrent
+        )
 
 
 class World(ABC):
-    inductive = False
-    """Whether loops and launches are compared in lockstep, as a proof needs, rather than run."""
-
     def __init__(self, program: Program, clock: Clock) -> None:
         self.program, self.clock = program, clock
         self.events: list[Event] = []
+        self.assumed: Assumed = set()
         self.returned = TRUE  # every call so far has come back
-        self.steps = self.choices = self.launches = self.asm_calls = 0
+        self.steps = self.launches = self.asm_calls = 0
 
     def tick(self) -> None:
         self.steps += 1
         if self.steps % 64 == 0:
             self.clock.left()
             if self.steps > MAX_STEPS:
-                raise Unsupported(f"a run of more than {MAX_STEPS:,} steps")
+                raise TooLarge(f"a run of more than {MAX_STEPS:,} steps")
+
+    def assume(self, assumption: Assumption, detail: str = "") -> None:
+        self.assumed.add((assumption, detail))
+
+    def next_launch(self) -> int:
+        self.launches += 1
+        return self.launches
+
+    def next_asm(self) -> int:
+        self.asm_calls += 1
+        return self.asm_calls
+
+    # Values that come from outside
 
     @abstractmethod
-    def input(self, name: str, width: int, usual: int | None = None) -> Term:
-        """A value that comes from outside, with what a concrete run takes if the search did not choose."""
+    def input(self, name: Hashable, width: int, usual: int) -> Term:
+        """`usual` is what a concrete run takes if the search did not choose."""
 
     @abstractmethod
-    def anything(self, width: int) -> Term:
+    def limit_input(self, value: Term, real: Term, extent: Term | None) -> None:
+        """`real` holds on every machine. A thread's id has an `extent`, and takes each value below it."""
+
+    @abstractmethod
+    def anything(self, thread: Thread, width: int) -> Term:
         """What undefined bits read as, this time."""
+
+    def read_undefined(self, thread: Thread, value: Scalar) -> Scalar:
+        """What is computed from undefined bits may itself be undefined, so it is not to be relied on."""
+        self.assume(Assumption.READ_ONCE)
+        bits = value.bits | value.undefined & self.anything(thread, value.bits.width)
+        unsteady = ~eq(value.undefined, 0) & taint_of("undefined bits", [value.bits, value.undefined])
+        return scalar(bits, value.poison | unsteady)
+
+    def unmodelled_poison(self, flag: Term, *, expected: bool) -> Term:
+        """Whether the result of an op with no model is poison, which for some ops is not `expected`."""
+        return flag if expected else FALSE
+
+    # Conditions
 
     @abstractmethod
     def require(self, thread: Thread, condition: Term, why: str, breach: Breach = Breach.UNDEFINED) -> None:
@@ -128,22 +193,32 @@ class World(ABC):
 
     @abstractmethod
     def wish(self, thread: Thread, condition: Term) -> None:
-        """Needed of a counterexample, but never assumed in a proof."""
+        """Needed of both sides in a counterexample, but never assumed in a proof."""
+
+    @abstractmethod
+    def vouch(self, thread: Thread, condition: Term) -> None:
+        """An op is known to be defined only if this holds, so a counterexample needs it of BEFORE."""
 
     @abstractmethod
     def prefer(self, thread: Thread, condition: Term) -> None:
         """MLIR demands it, but its own tests do not comply: a wish, unless BEFORE can never meet it."""
 
     @abstractmethod
-    def claim_alignment(self, thread: Thread, address: Term, alignment: int, *, stated: bool) -> None:
-        """One that is not `stated` is the type's own. Local allocations are taken to be aligned enough."""
+    def take_as_exact(self, thread: Thread, operation: str, left: Term, right: Term) -> None:
+        """This add, sub or mul is part of an affine expression, which means mathematical integers."""
+
+    # Memory
 
     @abstractmethod
     def allocate(self, thread: Thread, request: Request) -> Term: ...
 
     @abstractmethod
-    def set_lifetime(self, thread: Thread, address: Term, alive: bool | None) -> bool:
-        """Start or end a local allocation's life, or with None free it. False if none starts here."""
+    def change_life(self, thread: Thread, address: Term, change: Life) -> None:
+        """Raises Opaque unless a block that this world can follow starts at the address."""
+
+    @abstractmethod
+    def claim_alignment(self, thread: Thread, address: Term, alignment: int, *, stated: bool) -> None:
+        """One that is not `stated` is the type's own."""
 
     @abstractmethod
     def same_allocation(self, start: Term, end: Term) -> Term:
@@ -155,20 +230,41 @@ class World(ABC):
     @abstractmethod
     def store(self, thread: Thread, access: Access, data: Sequence[Byte]) -> None: ...
 
+    # Control
+
+    @abstractmethod
+    def loop(self, thread: Thread, loop: Loop, carried: Sequence[Value]) -> Steps: ...
+
+    def while_loop(self, thread: Thread, op: Op, carried: Sequence[Value]) -> Steps:
+        raise Opaque
+
+    def follows_cycle(self, *, certain: bool) -> bool:
+        """Whether to take a branch back to an earlier block. It is `certain` if constants decide it."""
+        return certain
+
+    @abstractmethod
+    def launch(self, thread: Thread, launch: Launch) -> list[Value]: ...
+
+    @abstractmethod
+    def barrier(self, thread: Thread) -> Steps | list[Value]: ...
+
+    @abstractmethod
+    def call(self, thread: Thread, callee: Program, arguments: Sequence[Value]) -> Steps:
+        """Of a function whose body is in the module. Raises Opaque if the call is not followed."""
+
+    @abstractmethod
+    def unmodelled_regions(
+        self, thread: Thread, signature: Signature, operands: Sequence[Value]
+    ) -> Steps: ...
+
     @abstractmethod
     def effect(
         self,
         thread: Thread,
-        signature: tuple[object, ...],
+        signature: Signature,
         values: Sequence[Value],
         *,
         writes: bool = True,
         detail: Any = None,
     ) -> str:
         """Hand values and memory to code that is not modelled. Returns a name for what comes back."""
-
-
-def base_of(address: Term, bases: dict[Term, Any]) -> Term | None:
-    """The one base that the address is a plain offset from."""
-    found = [part[0] for part, c in monomials(address) if c == 1 and len(part) == 1 and part[0] in bases]
-    return found[0] if len(found) == 1 and not (address - found[0]).locals else None

@@ -1,25 +1,46 @@
 """Terms as SMT-LIB text. Names are numbers, so none of the user's text reaches the solver."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
-from gpumemlab.verifier.semantics.values import Unsupported
+from gpumemlab.verifier.smt.limits import TooLarge
 from gpumemlab.verifier.smt.terms import Term, subterms, to_signed
 
+_SIGNS = {"add": "+", "sub": "-", "mul": "*"}
 MAX_STORES = 1024
 """On a longer chain of stores, Z3 runs far past its time limit."""
+
+MAX_TERMS = 100_000
+"""Z3 does not look at the clock while it reads."""
+
+
+class Exact(NamedTuple):
+    """An add, sub or mul of 64 bits that is taken not to overflow where the guard holds."""
+
+    guard: Term
+    operation: str
+    left: Term
+    right: Term
+
+    @property
+    def result(self) -> Term:
+        a, b = self.left, self.right
+        return a + b if self.operation == "add" else a - b if self.operation == "sub" else a * b
 
 
 class BitVectors:
     """The exact reading. Each wanted term can be read from a model as w0, w1 and so on."""
 
-    def __init__(self, formula: Term, wanted: Sequence[Term] = ()) -> None:
+    def __init__(self, formula: Term, wanted: Sequence[Term] = (), named: Sequence[Term] = ()) -> None:
         self.multiplies = False
         self.lines: list[str] = []
         self.names: dict[Term, str] = {}
         self.functions: dict[tuple[object, ...], str] = {}
-        terms = subterms([formula, *wanted])
+        terms = subterms([formula, *wanted, *named])
+        if len(terms) > MAX_TERMS:
+            raise TooLarge(f"a difference that rests on more than {MAX_TERMS:,} terms")
         if sum(term.op == "store" for term in terms) > MAX_STORES:
-            raise Unsupported(f"a difference that rests on more than {MAX_STORES:,} stored bytes")
+            raise TooLarge(f"a difference that rests on more than {MAX_STORES:,} stored bytes")
         for term in terms:
             name = f"t{len(self.names)}"
             if term.value is not None:
@@ -132,7 +153,29 @@ class UnknownProducts(BitVectors):
 
 
 class Integers(BitVectors):
-    """64-bit terms as signed integers that never wrap. What has no such reading is left uninterpreted."""
+    """64-bit terms as signed integers.
+
+    A result that does not fit is an unknown function of the true one, and what has no reading over the
+    integers is left uninterpreted. So every solution at 64 bits is one here too.
+    """
+
+    def __init__(self, formula: Term, exact: Sequence[Exact]) -> None:
+        results = {each: each.result for each in exact}
+        parts = [term for each in results for term in (each.guard, each.left, each.right, results[each])]
+        super().__init__(formula, named=parts)
+        low, high = self.number(2**63, 64), 2**63 - 1
+        head = [
+            "(declare-fun wrapped (Int) Int)",
+            f"(define-fun fits ((n Int)) Bool (and (<= {low} n) (<= n {high})))",
+            "(define-fun word ((n Int)) Int (ite (fits n) n (wrapped n)))",
+        ]
+        facts = [
+            f"(fits {name})" for term, name in self.names.items() if term.width == 64 and term.value is None
+        ]
+        for each, result in results.items():
+            true = _call(_SIGNS[each.operation], self.names[each.left], self.names[each.right])
+            facts.append(f"(=> {self.names[each.guard]} (= {self.names[result]} {true}))")
+        self.text: str = "\n".join([*head, self.text, *(f"(assert {fact})" for fact in facts)])
 
     def sort(self, width: int) -> str:
         return "Int" if width == 64 else super().sort(width)
@@ -151,13 +194,13 @@ class Integers(BitVectors):
         match term.op:
             case "sum":
                 factors = ([self.number(c, 64), *map(self.names.__getitem__, part)] for part, c in term.data)
-                return _call("+", "0", *(_call("*", "1", *product) for product in factors))
+                return _call("word", _call("+", "0", *(_call("*", "1", *product) for product in factors)))
             case "add" | "mul":
-                return _call("+" if term.op == "add" else "*", x, y)
+                return _call("word", _call(_SIGNS[term.op], x, y))
             case "less":
                 return f"(< {x} {y})" if term.data else f"(xor (< {x} {y}) (xor (< {x} 0) (< {y} 0)))"
             case "overflows" if term.data[1]:
-                return "false"
+                return f"(not (fits {_call(_SIGNS[term.data[0]], x, y)}))"
             case "floordiv" | "mod":
                 return f"(ite (> {y} 0) ({term.op.removeprefix('floor')} {x} {y}) 0)"
             case "sdiv" | "srem" | "udiv" | "urem":

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Sequence
 from typing import Any
 
 import z3
 
-from gpumemlab.verifier.smt.smtlib import BitVectors, Integers, UnknownProducts
+from gpumemlab.verifier.smt.clock import Clock, OutOfTime
+from gpumemlab.verifier.smt.smtlib import BitVectors, Exact, Integers, UnknownProducts
 from gpumemlab.verifier.smt.terms import (
     FALSE,
     TRUE,
@@ -28,23 +28,6 @@ QUICK_SECONDS = 0.03
 """Z3's bare core starts four times sooner than its default solver, which is better on what this leaves."""
 
 Model = dict[Term, Term]
-
-
-class OutOfTime(Exception):
-    """The solver gave up, or the time for this function is spent."""
-
-
-class Clock:
-    def __init__(self, seconds: float) -> None:
-        self.end = time.monotonic() + seconds
-
-    def left(self) -> float:
-        if (seconds := self.end - time.monotonic()) <= 0:
-            raise OutOfTime
-        return seconds
-
-    def share(self, fraction: float) -> Clock:
-        return Clock(self.left() * fraction)
 
 
 def solve(formula: Term, clock: Clock, wanted: Sequence[Term] = ()) -> Model | None:
@@ -71,7 +54,7 @@ def _with_small_factors(formula: Term, clock: Clock, wanted: Sequence[Term]) -> 
     """Most formulas that have a solution have a small one, and Z3 is slow to search through wide products."""
     products = (part for term in subterms([formula]) for part, _ in monomials(term) if len(part) > 1)
     narrowed = {
-        factor: resize(symbol(f"small {factor.data}:{factor.width}", SMALL_BITS), factor.width)
+        factor: resize(symbol(("small", factor.data, factor.width), SMALL_BITS), factor.width)
         for part in products
         for factor in part
         if factor.op == "symbol" and factor.width > SMALL_BITS
@@ -83,9 +66,9 @@ def _with_small_factors(formula: Term, clock: Clock, wanted: Sequence[Term]) -> 
     return _model(solver, wanted) if answer == z3.sat else None
 
 
-def impossible_without_overflow(formula: Term, clock: Clock) -> bool:
-    """Decide over unbounded integers, where division is far easier than at 64 bits."""
-    return bool(_ask(z3.Solver(), Integers(formula), clock, clock.left())[0] == z3.unsat)
+def impossible_over_integers(formula: Term, clock: Clock, exact: Sequence[Exact] = ()) -> bool:
+    """Whether the formula has no solution in which the `exact` operations do not overflow."""
+    return bool(_ask(z3.Solver(), Integers(formula, exact), clock, clock.left())[0] == z3.unsat)
 
 
 class Session:

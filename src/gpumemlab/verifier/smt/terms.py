@@ -7,11 +7,13 @@ A truth value is a term of width 1. An array of n-bit cells has width -n.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import reduce
 from itertools import count
 from typing import Any
 from weakref import WeakValueDictionary
+
+from gpumemlab.verifier.smt.clock import check_enforced_clock
 
 MAX_MONOMIALS = 24  # a longer polynomial is left unexpanded, which keeps long sums linear in time
 
@@ -66,10 +68,12 @@ _NO_LOCALS: frozenset[Term] = frozenset()
 def node(op: str, width: int, args: tuple[Term, ...] = (), data: Any = None) -> Term:
     key = op, width, args, data
     if (term := _TERMS.get(key)) is None:
+        if (serial := next(_SERIALS)) % 1024 == 0:
+            check_enforced_clock()
         term = _TERMS[key] = Term()
         term.op, term.width, term.args, term.data = key
         term.value = data if op == "const" else None
-        term.serial = next(_SERIALS)
+        term.serial = serial
         term.locals = frozenset([term]) if op == "local" else _NO_LOCALS
         for arg in args:
             if arg.locals:
@@ -84,7 +88,7 @@ def const(value: int, width: int = 64) -> Term:
 TRUE, FALSE, ZERO, ONE = const(1, 1), const(0, 1), const(0), const(1)
 
 
-def symbol(name: str, width: int = 64) -> Term:
+def symbol(name: Hashable, width: int = 64) -> Term:
     return node("symbol", width, (), name)
 
 
@@ -93,7 +97,7 @@ def local(name: str, width: int = 64) -> Term:
     return node("local", width, (), name)
 
 
-def apply(function: str, args: Iterable[Term], width: int) -> Term:
+def apply(function: Hashable, args: Iterable[Term], width: int) -> Term:
     """An uninterpreted function."""
     return node("apply", width, tuple(args), function)
 

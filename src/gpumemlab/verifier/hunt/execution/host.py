@@ -2,16 +2,16 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from importlib.resources import files
 
 from gpumemlab import tools
 from gpumemlab.errors import ToolFailed
-from gpumemlab.ir.ops import Block, Op
+from gpumemlab.ir.ops import Op
 from gpumemlab.ir.printer import print_op
 from gpumemlab.verifier.hunt.execution.calls import call
 from gpumemlab.verifier.hunt.execution.toolchain import Toolchain, function_of
 from gpumemlab.verifier.hunt.specimen import Specimen
+from gpumemlab.verifier.reproducer.rewrites import launches_as_loops
 
 # A byte that depends on what the allocas were filled with is undefined.
 _FILLS = (0x25, 0x5A)
@@ -70,7 +70,7 @@ def _run(batch: Sequence[tuple[Specimen, Op]], toolchain: Toolchain) -> list[lis
 
 def _executable(batch: Sequence[tuple[Specimen, Op]], toolchain: Toolchain) -> str:
     functions = "".join(
-        print_op(_serial(function_of(module, f"f{n}"))) for n, (_, module) in enumerate(batch)
+        print_op(launches_as_loops(function_of(module, f"f{n}"))) for n, (_, module) in enumerate(batch)
     )
     lowered = tools.execute(toolchain.mlir_opt, [f"--pass-pipeline=builtin.module({_LOWERING})"], functions)
     if lowered.failure:
@@ -99,34 +99,3 @@ def _executable(batch: Sequence[tuple[Specimen, Op]], toolchain: Toolchain) -> s
             "}",
         ]
     )
-
-
-def _serial(function: Op) -> Op:
-    """Generated launches have one block, one row of threads and no barrier, so each can be a loop."""
-
-    def op(name: str, results: tuple[str, ...] = (), operands: tuple[str, ...] = (), **attributes: str) -> Op:
-        return Op(
-            name,
-            results,
-            operands,
-            (),
-            (),
-            attributes,
-            ("index",) * len(operands),
-            ("index",) * len(results),
-            None,
-        )
-
-    ((body,),) = function.regions
-    ops = []
-    for launch in body.ops:
-        if launch.name != "gpu.launch":
-            ops.append(launch)
-            continue
-        ((kernel,),) = launch.regions
-        turn = Block(kernel.label, kernel.arguments[3:4], ("index",), (*kernel.ops[:-1], op("scf.yield")))
-        ops += [
-            op("arith.constant", (name,), value=f"{n} : index") for n, name in enumerate(("%zero", "%one"))
-        ]
-        ops.append(replace(op("scf.for", (), ("%zero", launch.operands[3], "%one")), regions=((turn,),)))
-    return replace(function, regions=((replace(body, ops=tuple(ops)),),))

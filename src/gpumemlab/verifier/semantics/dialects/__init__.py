@@ -4,6 +4,7 @@ from gpumemlab.verifier.semantics.dialects import (
     affine,
     control,
     floats,
+    functions,
     gpu,
     integers,
     llvm,
@@ -12,4 +13,4 @@ from gpumemlab.verifier.semantics.dialects import (
     ptx,
 )
 
-__all__ = ["affine", "control", "floats", "gpu", "integers", "llvm", "memref", "opaque", "ptx"]
+__all__ = ["affine", "control", "floats", "functions", "gpu", "integers", "llvm", "memref", "opaque", "ptx"]

@@ -6,13 +6,12 @@ from typing import Any
 
 from gpumemlab.ir import Op
 from gpumemlab.ir.affine import Expression, parse_map
-from gpumemlab.verifier.prove.symbolic import Symbolic
 from gpumemlab.verifier.semantics.dialects import memref
 from gpumemlab.verifier.semantics.dialects.control import either, loop
 from gpumemlab.verifier.semantics.dialects.integers import extreme
-from gpumemlab.verifier.semantics.interpreter import Steps, Thread, meaning
+from gpumemlab.verifier.semantics.interpreter import meaning
 from gpumemlab.verifier.semantics.values import Descriptor, Scalar, Value, scalar
-from gpumemlab.verifier.semantics.world import Breach
+from gpumemlab.verifier.semantics.world import Steps, Thread
 from gpumemlab.verifier.smt.terms import (
     ZERO,
     Term,
@@ -23,7 +22,6 @@ from gpumemlab.verifier.smt.terms import (
     eq,
     ite,
     less,
-    overflows,
 )
 
 
@@ -42,13 +40,16 @@ def evaluate(thread: Thread, text: str, operands: Sequence[Scalar]) -> list[Scal
         a, b = term(expression.left), term(expression.right)
         match expression.operator:
             case "+" | "-" | "*" as sign:
-                _exclude_overflow(thread, {"+": "add", "-": "sub", "*": "mul"}[sign], a, b)
+                thread.world.take_as_exact(thread, {"+": "add", "-": "sub", "*": "mul"}[sign], a, b)
+                if sign == "-":  # MLIR adds the negative
+                    thread.world.take_as_exact(thread, "sub", ZERO, b)
                 return a + b if sign == "+" else a - b if sign == "-" else a * b
             case "==" | ">=" as relation:
                 return eq(a, b) if relation == "==" else ~less(a, b)
         poisons.append(~less(ZERO, b))
         quotient, remainder = binary("floordiv", a, b), binary("mod", a, b)
         if expression.operator == "ceildiv":
+            thread.world.take_as_exact(thread, "sub", ZERO, a)  # it is defined by negating twice
             return ite(eq(remainder, 0), quotient, quotient + 1)
         return remainder if expression.operator == "mod" else quotient
 
@@ -57,12 +58,6 @@ def evaluate(thread: Thread, text: str, operands: Sequence[Scalar]) -> list[Scal
         poisons.clear()
         results.append(scalar(term(expression), any_of(poisons)))
     return results
-
-
-def _exclude_overflow(thread: Thread, operation: str, a: Term, b: Term) -> None:
-    """Affine expressions mean mathematical integers, and passes rearrange them on that understanding."""
-    if not isinstance(thread.world, Symbolic):
-        thread.require(~overflows(operation, True, a, b), "an affine expression overflows", Breach.EXCLUDED)
 
 
 def _extreme(operation: str, values: Sequence[Scalar]) -> Scalar:

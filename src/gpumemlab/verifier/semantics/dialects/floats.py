@@ -8,10 +8,12 @@ from typing import Any
 from gpumemlab.ir import Op
 from gpumemlab.ir.types import read_type
 from gpumemlab.models.types import VectorType
-from gpumemlab.verifier.refute.inputs import FLOAT_FORMATS, float_bits, float_value
+from gpumemlab.verifier.semantics.assumptions import Assumption
 from gpumemlab.verifier.semantics.dialects.integers import lanewise
-from gpumemlab.verifier.semantics.interpreter import Opaque, Thread, meaning
+from gpumemlab.verifier.semantics.floating import FLOAT_FORMATS, float_bits, float_value
+from gpumemlab.verifier.semantics.interpreter import meaning
 from gpumemlab.verifier.semantics.values import Scalar, Value, scalar
+from gpumemlab.verifier.semantics.world import Opaque, Thread
 from gpumemlab.verifier.smt.terms import apply, const
 
 _EXACT: dict[str, Callable[[float, float], float]] = {
@@ -25,10 +27,11 @@ _OPERATIONS = {name: word for word in _EXACT for name in (f"arith.{word}f", f"ll
 _ORDERED = (operator.eq, operator.gt, operator.ge, operator.lt, operator.le, operator.ne)
 
 
-def _strict_type(op: Op) -> str:
+def _strict_type(thread: Thread, op: Op) -> str:
     """The name of the operands' float type. Fast-math flags and rounding modes have no model."""
     if any(not text.endswith("<none>") for key, text in op.attributes.items() if key != "predicate"):
         raise Opaque
+    thread.world.assume(Assumption.SAME_OPS, op.name)
     type_: Any = read_type(op.operand_types[0])
     return str(type_.element if isinstance(type_, VectorType) else type_)
 
@@ -57,13 +60,13 @@ def compute(thread: Thread, operation: str, type_: str, left: Scalar, right: Sca
 
 @meaning(" ".join(_OPERATIONS), "fastmath fastmathFlags")
 def arithmetic(thread: Thread, op: Op, left: Value, right: Value) -> list[Value]:
-    type_ = _strict_type(op)
+    type_ = _strict_type(thread, op)
     return lanewise(lambda a, b: compute(thread, _OPERATIONS[op.name], type_, a, b), left, right)
 
 
 @meaning("arith.cmpf llvm.fcmp", "predicate fastmath fastmathFlags")
 def compare(thread: Thread, op: Op, left: Value, right: Value) -> list[Value]:
-    type_, predicate = _strict_type(op), op.integer("predicate")
+    type_, predicate = _strict_type(thread, op), op.integer("predicate")
 
     def lane(a: Scalar, b: Scalar) -> Scalar:
         a, b = thread.settle(a), thread.settle(b)

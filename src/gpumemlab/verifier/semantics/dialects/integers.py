@@ -7,8 +7,8 @@ from gpumemlab.ir import Op
 from gpumemlab.ir.text import inside, split
 from gpumemlab.ir.types import read_type
 from gpumemlab.models.types import FloatType, IntType, VectorType
-from gpumemlab.verifier.refute.inputs import float_bits
-from gpumemlab.verifier.semantics.interpreter import Opaque, Thread, meaning
+from gpumemlab.verifier.semantics.floating import float_bits
+from gpumemlab.verifier.semantics.interpreter import meaning
 from gpumemlab.verifier.semantics.values import (
     Descriptor,
     Scalar,
@@ -19,9 +19,9 @@ from gpumemlab.verifier.semantics.values import (
     scalar,
     undefined,
 )
+from gpumemlab.verifier.semantics.world import Opaque, Thread
 from gpumemlab.verifier.smt.terms import (
     FALSE,
-    TRUE,
     Term,
     binary,
     bitwise,
@@ -202,7 +202,8 @@ def compare(thread: Thread, op: Op, left: Value, right: Value) -> list[Value]:
     )
 
     def lane(x: Scalar, y: Scalar) -> Scalar:
-        a, b = thread.settle(x).bits, thread.settle(y).bits
+        x, y = thread.settle(x), thread.settle(y)
+        a, b = x.bits, y.bits
         if name in ("eq", "ne"):
             holds = eq(a, b)
         else:
@@ -220,7 +221,8 @@ def select(thread: Thread, op: Op, condition: Value, then: Value, otherwise: Val
         raise Opaque
 
     def lane(test: Scalar, a: Value, b: Value) -> Value:
-        chosen = choose(thread.settle(test).bits, a, b)
+        test = thread.settle(test)
+        chosen = choose(test.bits, a, b)
         if isinstance(chosen, Descriptor) and test.poison is not FALSE:
             fields = chosen.base, chosen.offset, chosen.sizes, chosen.strides
             return Descriptor(*fields, chosen.poison | test.poison, chosen.backed)
@@ -254,11 +256,9 @@ def convert(thread: Thread, op: Op, operand: Value) -> list[Value]:
 @meaning("llvm.freeze")
 def freeze(thread: Thread, op: Op, operand: Value) -> list[Value]:
     def leaf(value: Scalar) -> Scalar:
-        if value.poison is FALSE:
-            return thread.settle(value)
-        arbitrary = thread.world.anything(value.bits.width)
-        return scalar(
-            arbitrary if value.poison is TRUE else ite(value.poison, arbitrary, thread.settle(value).bits)
-        )
+        if value.poison is FALSE and value.undefined.value == 0:
+            return value
+        chosen = thread.world.anything(thread, value.bits.width)
+        return scalar(ite(value.poison, chosen, value.bits | value.undefined & chosen))
 
     return [map_scalars(operand, leaf)]

@@ -1,20 +1,26 @@
 """Memory and aggregates in the LLVM dialect, laid out as the real target does it."""
 
+from collections.abc import Sequence
+from itertools import accumulate
 from typing import Any
 
 from gpumemlab.ir import Op
 from gpumemlab.ir.types import MemRefType, read_type
 from gpumemlab.models.types import ArrayType, PointerType, StructType, Type, VectorType
 from gpumemlab.verifier.semantics.alignment import stated_alignment
-from gpumemlab.verifier.semantics.interpreter import Opaque, Thread, meaning
+from gpumemlab.verifier.semantics.assumptions import Assumption
+from gpumemlab.verifier.semantics.blocks import Access, Life, Request, Storage
+from gpumemlab.verifier.semantics.interpreter import meaning
 from gpumemlab.verifier.semantics.memory import bit_range, from_bytes, joined, to_bytes
+from gpumemlab.verifier.semantics.unknowns import taint_of
 from gpumemlab.verifier.semantics.values import Descriptor, Scalar, Value, choose, layout_of, leaves, scalar
-from gpumemlab.verifier.semantics.world import Access, Request
-from gpumemlab.verifier.smt.terms import TRUE, Term, any_of, apply, const, eq, less, resize
+from gpumemlab.verifier.semantics.world import Opaque, Thread
+from gpumemlab.verifier.smt.terms import ONE, TRUE, Term, any_of, const, eq, less, overflows, resize
 
 DYNAMIC_INDEX = -(2**31)
 MAX_COPY = 2**16  # bytes; a longer copy is an uninterpreted effect
-_IN_BOUNDS = 1
+_IN_BOUNDS, _NO_SIGNED_WRAP, _NO_UNSIGNED_WRAP = 1, 2, 4
+_PRIVATE_SPACES = 0, 5
 
 
 def _type(text: str) -> Type:
@@ -30,46 +36,96 @@ def alloca(thread: Thread, op: Op, count: Scalar) -> list[Value]:
     assert isinstance(pointer, PointerType)
     layout = layout_of(element, thread.target)
     size = resize(thread.defined(count, "size"), 64) * layout.size
-    kind = op.name, op.integer("alignment") or layout.alignment, pointer
-    shared, width = pointer.address_space == 3, thread.target.bits(pointer)
-    return [scalar(thread.world.allocate(thread, Request(op.results[0], size, width, shared, kind, element)))]
+    stated, space = op.integer("alignment"), pointer.address_space
+    request = Request(
+        op.results[0],
+        size,
+        Storage.STACK,
+        stated or layout.alignment,
+        stated=bool(stated),
+        space=str(space or ""),
+        width=thread.target.bits(pointer),
+        shared=space not in _PRIVATE_SPACES,
+        born_dead=op.results[0] in thread.program.born_dead,
+        type=element,
+    )
+    thread.world.assume(Assumption.LAYOUT, thread.target.name)
+    return [scalar(thread.world.allocate(thread, request))]
 
 
 @meaning("llvm.getelementptr", "elem_type rawConstantIndices inbounds noWrapFlags")
 def element_pointer(thread: Thread, op: Op, base: Value, *operands: Any) -> list[Value]:
     if not isinstance(base, Scalar) or not all(isinstance(index, Scalar) for index in operands):
         raise Opaque
-    start, dynamic, result = thread.settle(base).bits, iter(operands), _type(op.result_types[0])
+    base, indices = thread.settle(base), [thread.settle(index) for index in operands]
+    start, dynamic, result = base.bits, iter(indices), _type(op.result_types[0])
     if not isinstance(result, PointerType) or thread.target.bits(result) != start.width:
         raise Opaque
     type_: Type = ArrayType(0, _type(op.attributes["elem_type"]))
-    offset = const(0, start.width)
+    steps: list[tuple[Term, int]] = []  # an index, and the bytes that it counts
     for number in op.integers("rawConstantIndices"):
-        index = thread.settle(next(dynamic)).bits if number == DYNAMIC_INDEX else const(number)
+        index = next(dynamic).bits if number == DYNAMIC_INDEX else const(number)
         if isinstance(type_, StructType) and index.value is not None:
-            offset += layout_of(type_, thread.target).offsets[index.value]
+            steps.append((ONE, layout_of(type_, thread.target).offsets[index.value]))
             type_ = type_.fields[index.value]
         elif isinstance(type_, ArrayType | VectorType):
             type_ = type_.element
-            offset += resize(index, start.width, signed=True) * layout_of(type_, thread.target).size
+            steps.append((index, layout_of(type_, thread.target).size))
         else:
             raise Opaque
-    poison = base.poison | any_of(index.poison for index in operands)
-    flags = op.integer("noWrapFlags", 3 * ("inbounds" in op.attributes))
-    if offset.value != 0:
+    thread.world.assume(Assumption.LAYOUT, thread.target.name)
+    steps = [(index, size) for index, size in steps if size and index.value != 0]
+    parts = [resize(index, start.width, signed=True) * size for index, size in steps]
+    poison = base.poison | any_of(index.poison for index in indices)
+    flags = op.integer("noWrapFlags", (_IN_BOUNDS | _NO_SIGNED_WRAP) * ("inbounds" in op.attributes))
+    if flags and parts:
+        poison |= _offset_wraps(steps, parts, flags) | _address_strays(thread, start, parts, flags)
+    return [scalar(sum(parts, start), poison)]
+
+
+def _offset_wraps(steps: Sequence[tuple[Term, int]], parts: Sequence[Term], flags: int) -> Term:
+    """Whether an index times its size, or the sum of those so far, does not fit."""
+    width, wraps = parts[0].width, []
+    signs = [True] * bool(flags & (_IN_BOUNDS | _NO_SIGNED_WRAP)) + [False] * bool(flags & _NO_UNSIGNED_WRAP)
+    for signed in signs:
+        low = -(1 << width - 1) if signed else 0
+        most = 0  # that the sum so far can be from zero
+        for (index, size), part, so_far in zip(
+            steps, parts, accumulate(parts, initial=const(0, width)), strict=False
+        ):
+            reach = size * (abs(index.signed) if index.signed is not None else 1 << index.width - 1)
+            most += reach
+            if signed and most < 1 << width - 1:
+                continue
+            wide = resize(index, max(width, index.width), signed=True)
+            wraps.append(
+                less(wide, -(-low // size), signed)
+                | less(wide.like((low + (1 << width) - 1) // size), wide, signed)
+            )
+            wraps.append(overflows("add", signed, so_far, part))
+    return any_of(wraps)
+
+
+def _address_strays(thread: Thread, start: Term, parts: Sequence[Term], flags: int) -> Term:
+    """Whether the address, at any step, leaves its allocation or wraps round, against the flags."""
+    forwards = all(part.signed is not None and part.signed >= 0 for part in parts)
+    strays = []
+    for offset in list(accumulate(parts))[-1 if forwards else 0 :]:
         if flags & _IN_BOUNDS:
-            poison |= ~thread.world.same_allocation(start, start + offset)
-        if flags & 4 or flags == 2:  # no wrapping: certain for a step forwards from a real address
+            strays.append(~thread.world.same_allocation(start, start + offset))
+        if flags & _NO_UNSIGNED_WRAP or flags == _NO_SIGNED_WRAP:
+            # A step forwards from a real address cannot wrap.
             doubtful = less(offset, 0) if start.locals or start.value is not None else TRUE
-            known = [] if start.locals else [start]
-            poison |= doubtful & apply(f"wraps {flags}.poison", [*known, offset], 1)
-    return [scalar(start + offset, poison)]
+            strays.append(
+                doubtful & taint_of(("wraps", flags), [offset] if start.locals else [start, offset])
+            )
+    return any_of(strays)
 
 
 def _access(thread: Thread, op: Op, position: int, pointer: Scalar, count: int) -> Access:
     name, text = op.operands[position], op.operand_types[position]
     # Translation gives a GEP its base's address space, whatever its result type says.
-    while (source := thread.world.program.definitions.get(name)) and source.name == "llvm.getelementptr":
+    while (source := thread.program.definitions.get(name)) and source.name == "llvm.getelementptr":
         name, text = source.operands[0], source.operand_types[0]
     type_ = _type(text)
     assert isinstance(type_, PointerType)
@@ -151,8 +207,8 @@ def fill(thread: Thread, op: Op, target: Scalar, value: Scalar, *length: Scalar)
 
 @meaning("llvm.intr.lifetime.start llvm.intr.lifetime.end", "size")
 def lifetime(thread: Thread, op: Op, pointer: Scalar) -> list[Value]:
-    if not thread.world.set_lifetime(thread, pointer.bits, op.name.endswith("start")):
-        raise Opaque
+    change = Life.START if op.name == "llvm.intr.lifetime.start" else Life.END
+    thread.world.change_life(thread, pointer.bits, change)
     return []
 
 
@@ -191,9 +247,14 @@ def insert_value(thread: Thread, op: Op, aggregate: Value, value: Value) -> list
     return [inserted(aggregate, op.integers("position"))]
 
 
+def _lane_number(position: Scalar) -> Term:
+    return resize(position.bits, max(position.bits.width, 64))
+
+
 @meaning("llvm.extractelement")
 def extract_element(thread: Thread, op: Op, lanes: tuple[Scalar, ...], position: Scalar) -> list[Value]:
-    index = resize(thread.settle(position).bits, 64)
+    position = thread.settle(position)
+    index = _lane_number(position)
     chosen: Value = scalar(const(0, lanes[0].bits.width), TRUE)
     for number, lane in enumerate(lanes):
         chosen = choose(eq(index, number) & ~position.poison, lane, chosen)
@@ -204,7 +265,8 @@ def extract_element(thread: Thread, op: Op, lanes: tuple[Scalar, ...], position:
 def insert_element(
     thread: Thread, op: Op, lanes: tuple[Scalar, ...], value: Scalar, position: Scalar
 ) -> list[Value]:
-    index = resize(thread.settle(position).bits, 64)
+    position = thread.settle(position)
+    index = _lane_number(position)
     spoiled, poison = (
         position.poison | ~less(index, len(lanes), signed=False),
         scalar(value.bits.like(0), TRUE),

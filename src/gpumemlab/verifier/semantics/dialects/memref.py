@@ -1,5 +1,6 @@
 """The memref dialect, on strided layouts."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import reduce
@@ -8,11 +9,12 @@ from typing import Any
 
 from gpumemlab.ir import Op
 from gpumemlab.ir.types import MemRefType, read_type
+from gpumemlab.verifier.semantics.blocks import Access, Life, Request, Storage
 from gpumemlab.verifier.semantics.dialects import floats, integers
-from gpumemlab.verifier.semantics.interpreter import Opaque, Steps, Thread, meaning
+from gpumemlab.verifier.semantics.interpreter import meaning, run_region
 from gpumemlab.verifier.semantics.memory import from_bytes, to_bytes
 from gpumemlab.verifier.semantics.values import Descriptor, Scalar, Value, layout_of, row_major, scalar
-from gpumemlab.verifier.semantics.world import Access, Breach, Request
+from gpumemlab.verifier.semantics.world import Breach, Opaque, Steps, Thread
 from gpumemlab.verifier.smt.terms import (
     ONE,
     TRUE,
@@ -27,7 +29,10 @@ from gpumemlab.verifier.smt.terms import (
 )
 
 DYNAMIC = -(2**63)
-WORKGROUP_SPACES = ("3", "3 : i32", "#gpu.address_space<workgroup>", "#nvvm.memory_space<shared>")
+_PRIVATE_SPACES = re.compile(
+    r"|#gpu\.address_space<(private|global)>|#spirv\.storage_class<(Function|Private)>|[05]( : i\d+)?"
+)
+_NUMBERED_SPACE = re.compile(r"(?!3\b)\d+( : i\d+)?")  # 3 is a GPU's shared memory
 _KINDS_TO_21 = "addf addi assign maximumf maxs maxu minimumf mins minu mulf muli ori andi maxnumf minnumf"
 _KINDS_OF_22 = (
     "addf addi andi assign maximumf maxnumf maxs maxu minimumf minnumf mins minu mulf muli ori xori"
@@ -107,12 +112,14 @@ def store(thread: Thread, op: Op, value: Value, view: Descriptor, *indices: Scal
 
 @meaning("memref.atomic_rmw", "kind")
 def atomic(thread: Thread, op: Op, value: Value, view: Descriptor, *indices: Scalar) -> list[Value]:
-    major, number = thread.world.program.major, op.integer("kind")
+    major, number = thread.program.major, op.integer("kind")
     kinds = (_KINDS_OF_22 if major == 22 else _KINDS_TO_21).split()[: None if major and major <= 22 else 2]
     if number >= len(kinds) or not isinstance(value, Scalar):
         raise Opaque
     kind, element = kinds[number], memref_type(op.operand_types[1]).element
-    access = _element(thread, op, 1, view, indices, f"atomic {kind}{' commuting' * (kind in _INTEGER_KINDS)}")
+    access = replace(
+        _element(thread, op, 1, view, indices, f"atomic {kind}"), commutes=kind in _INTEGER_KINDS
+    )
     old: Any = from_bytes(thread.world.load(thread, access), element, thread.target)
     if kind in _INTEGER_KINDS:
         value = integers.compute(thread, _INTEGER_KINDS[kind], old, value, set())
@@ -129,7 +136,7 @@ def generic_atomic(thread: Thread, op: Op, view: Descriptor, *indices: Scalar) -
         _element(thread, op, 0, view, indices, "atomic"),
     )
     old = from_bytes(thread.world.load(thread, access), element, thread.target)
-    (new,) = yield from thread.run_region(op.regions[0], [old])
+    (new,) = yield from run_region(thread, op.regions[0], [old])
     thread.op = op
     thread.world.store(thread, access, to_bytes(new, element, thread.target))
     return [old]
@@ -138,7 +145,8 @@ def generic_atomic(thread: Thread, op: Op, view: Descriptor, *indices: Scalar) -
 @meaning("memref.alloc memref.alloca", "alignment")
 def allocate(thread: Thread, op: Op, *operands: Scalar) -> list[Value]:
     sizes = [thread.defined(size, "size") for size in operands]
-    return [new_view(thread, op.results[0], op.result_types[0], sizes, (op.name, op.integer("alignment")))]
+    storage = Storage.HEAP if op.name == "memref.alloc" else Storage.STACK
+    return [new_view(thread, op.results[0], op.result_types[0], sizes, storage, op.integer("alignment"))]
 
 
 def new_view(
@@ -146,7 +154,9 @@ def new_view(
     name: str,
     text: str,
     dynamic: Sequence[Term],
-    kind: tuple[object, ...],
+    storage: Storage,
+    alignment: int = 0,
+    *,
     shared: bool = False,
 ) -> Descriptor:
     type_, given = memref_type(text), iter(dynamic)
@@ -160,16 +170,26 @@ def new_view(
         ZERO, const(type_.offset or 0), sizes, row_major(sizes) if type_.row_major else tuple(static)
     )
     elements = _linear(view, [size - 1 for size in sizes]) + 1
-    shared |= type_.space in WORKGROUP_SPACES
-    size = elements * layout_of(type_.element, thread.target).size
-    request = Request(name, size, shared=shared, kind=(*kind, type_.space))
+    # A number may name some device's shared memory, but a lone thread has nobody to share it with.
+    alone = not thread.concurrent and _NUMBERED_SPACE.fullmatch(type_.space)
+    shared |= not (alone or _PRIVATE_SPACES.fullmatch(type_.space))
+    layout = layout_of(type_.element, thread.target)
+    request = Request(
+        name,
+        elements * layout.size,
+        storage,
+        alignment or layout.alignment,
+        bool(alignment),
+        type_.space,
+        shared=shared,
+    )
     return replace(view, base=thread.world.allocate(thread, request), backed=True)
 
 
 @meaning("memref.dealloc")
 def deallocate(thread: Thread, op: Op, view: Descriptor) -> list[Value]:
-    if not thread.world.set_lifetime(thread, view.base, None):
-        raise Opaque
+    thread.require(~view.poison, "frees an undefined memref")
+    thread.world.change_life(thread, view.base, Life.FREE)
     return []
 
 
@@ -209,7 +229,8 @@ def _triples(
     thread: Thread, op: Op, view: Descriptor, operands: Sequence[Scalar]
 ) -> tuple[Term, list[list[Term]]]:
     """Whether any operand is poison, and the offsets, sizes and strides."""
-    dynamic = (thread.settle(operand).bits for operand in operands)
+    operands = [thread.settle(operand) for operand in operands]
+    dynamic = (operand.bits for operand in operands)
     return view.poison | any_of(operand.poison for operand in operands), [
         [next(dynamic) if number == DYNAMIC else const(number) for number in op.integers(f"static_{name}")]
         for name in ("offsets", "sizes", "strides")

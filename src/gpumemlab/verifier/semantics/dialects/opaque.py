@@ -1,99 +1,92 @@
 """Calls and ops with no model: an uninterpreted function of the operands, or else an uninterpreted effect."""
 
-import re
+from collections.abc import Sequence
 
 from gpumemlab.ir import Op
-from gpumemlab.verifier.prove.symbolic import Symbolic
-from gpumemlab.verifier.semantics.interpreter import HINTS, Steps, Thread, at_line, meaning
-from gpumemlab.verifier.semantics.values import Scalar, Unsupported, Value, build_all, leaves, scalar
-from gpumemlab.verifier.semantics.world import Breach
-from gpumemlab.verifier.smt.terms import FALSE, apply, symbol
+from gpumemlab.ir.types import read_type
+from gpumemlab.models.types import VectorType
+from gpumemlab.verifier.semantics import catalogue
+from gpumemlab.verifier.semantics.assumptions import Assumption
+from gpumemlab.verifier.semantics.events import EventKind, Signature
+from gpumemlab.verifier.semantics.interpreter import HINTS, meaning
+from gpumemlab.verifier.semantics.symbol_table import CALLS
+from gpumemlab.verifier.semantics.unknowns import taint_of
+from gpumemlab.verifier.semantics.values import Descriptor, Scalar, Value, build_all, leaves, scalar
+from gpumemlab.verifier.semantics.world import Steps, Thread
+from gpumemlab.verifier.smt.terms import FALSE, TRUE, Term, all_of, apply, eq, within
 
-_PURE = re.compile(
-    r"""(arith|index|math|complex)\..*
-    | builtin\.unrealized_conversion_cast
-    | affine\.(de)?linearize_index
-    | memref\.(cast|dim|rank|subview|view|transpose|(expand|collapse)_shape|(reinterpret|memory_space)_cast
-              |extract_strided_metadata|extract_aligned_pointer_as_index|get_global)
-    | vector\.(broadcast|splat|extract|insert|shuffle|fma|reduction|shape_cast|bitcast|transpose|from_elements
-              |(extract|insert)(element|_strided_slice)|create_mask|constant_mask|step)
-    | llvm\.(f(add|sub|mul|div|rem|neg|cmp|pext|ptrunc|pto[su]i)|[su]itofp|addrspacecast|bitcast|select
-            |getelementptr|(extract|insert)(element|value)|shufflevector|mlir\.\w+)
-    | llvm\.intr\.(abs|f(abs|ma|muladd|loor|sh[lr])|sqrt|sin|cos|exp2?|log(2|10)?|powi?|ceil|copysign
-                  |round|trunc|(max|min)(num|imum)|ct(lz|tz|pop)|bswap|bitreverse
-                  |[su](add|sub|mul)\.(sat|with\.overflow))
-    | gpu\.(lane_id|subgroup_id|subgroup_size|num_subgroups|cluster_\w+|global_id)
-    | nvvm\.read\.ptx\.sreg\.(laneid|warpsize|lanemask\.\w+)""",
-    re.VERBOSE,
-)
-_MAY_TRAP = re.compile(r".*(div|rem)(?!f).*|memref\..*|affine\..*")
-_NEVER_POISON = re.compile(
-    r"memref\.get_global|llvm\.mlir\.(addressof|constant)|arith\.constant|gpu\..*|nvvm\..*"
-)
-_KEEPS_DEFINED = re.compile(
-    r"(memref|math)\..*|arith\.\w+(f|tofp)|llvm\.(f(?!pto)\w+|[su]itofp|addrspacecast)"
-)
+_VECTOR_ACCESSES = {
+    "vector.load": 0,
+    "vector.transfer_read": 0,
+    "vector.store": 1,
+    "vector.transfer_write": 1,
+}
+"""The position of each one's memref."""
 
 
-def is_pure(op: Op) -> bool:
-    return not op.regions and bool(_PURE.fullmatch(op.name))
-
-
-def _signature(op: Op) -> tuple[object, ...]:
+def _signature(op: Op) -> Signature:
     attributes = sorted(
         item for item in op.attributes.items() if item[0] not in HINTS - {"operandSegmentSizes"}
     )
-    what = f"the call of {op.attributes['callee']}" if "callee" in op.attributes else op.name
-    return what, op.name, tuple(attributes), op.operand_types, op.result_types
+    words = f"the call of {op.attributes['callee']}" if "callee" in op.attributes else op.name
+    return Signature(
+        EventKind.UNMODELLED, words, (op.name, tuple(attributes), op.operand_types, op.result_types)
+    )
 
 
 @meaning("", any_type=True)
 def unknown(thread: Thread, op: Op, *operands: Value) -> list[Value] | Steps:
+    world, name = thread.world, op.attributes.get("callee", op.name)
+    world.assume(Assumption.SAME_OPS, name)
+    world.vouch(thread, _surely_defined(op, operands))
     if op.regions:
-        return _regions(thread, op, list(operands))
-    if is_pure(op):
-        return _function(thread, op, list(operands))
-    return thread.fresh(op.result_types, thread.world.effect(thread, _signature(op), operands), poison=False)
+        return world.unmodelled_regions(thread, _signature(op), operands)
+    if catalogue.is_pure(op):
+        return _function(thread, op, operands)
+    callee = thread.program.symbols.callee(op, thread.program.entry)
+    external = catalogue.is_foreign(op) or bool(callee and not callee.has_body)
+    if external and op.results:
+        world.assume(Assumption.CLEAN_RESULTS, name)
+    return thread.fresh(op.result_types, world.effect(thread, _signature(op), operands), poison=not external)
 
 
-def _function(thread: Thread, op: Op, operands: list[Value]) -> list[Value]:
-    name = repr(_signature(op)[1:])
+def _surely_defined(op: Op, operands: Sequence[Value]) -> Term:
+    """Enough for the op to be defined. Some external function is defined on any given arguments."""
+    if op.name in CALLS or catalogue.is_foreign(op) or catalogue.is_always_defined(op):
+        return TRUE
+    clean = all_of(~leaf.poison & eq(leaf.undefined, 0) for leaf in leaves(tuple(operands)))
+    match op.name, *operands:
+        case "memref.copy", Descriptor() as source, Descriptor() as target:
+            return clean & all_of(map(eq, source.sizes, target.sizes))
+        case name, *_ if name in _VECTOR_ACCESSES:
+            return clean & _whole_vector_fits(op, operands)
+    return FALSE
+
+
+def _whole_vector_fits(op: Op, operands: Sequence[Value]) -> Term:
+    position = _VECTOR_ACCESSES[op.name]
+    view, vector = operands[position], read_type((op.operand_types if position else op.result_types)[0])
+    if not (isinstance(view, Descriptor) and isinstance(vector, VectorType)) or "alignment" in op.attributes:
+        return FALSE
+    along_rows = f"-> (d{len(view.sizes) - 1})>"
+    if not view.sizes or not op.attributes.get("permutation_map", along_rows).endswith(along_rows):
+        return FALSE
+    indices = [leaf.bits for leaf in leaves(tuple(operands[position + 1 :][: len(view.sizes)]))]
+    return all_of(map(within, indices, view.sizes)) & within(indices[-1] + (vector.count - 1), view.sizes[-1])
+
+
+def _function(thread: Thread, op: Op, operands: Sequence[Value]) -> list[Value]:
+    name = repr(_signature(op).form)
     parts = [leaf for value in thread.settled(operands) for leaf in leaves(value)]
     terms = [leaf.bits for leaf in parts] + [leaf.poison for leaf in parts]
-    if operands and _MAY_TRAP.fullmatch(op.name):
-        why = "runs an op that is not modelled and may be undefined"
-        thread.require(apply(f"ok {name}", terms, 1), why, Breach.UNMODELLED)
+    if not catalogue.is_always_defined(op):
+        thread.require_as_before(name, terms, "runs an op that is not modelled and may be undefined")
     # In a launch, an op without operands may give each thread something else.
-    terms += thread.ids.values() if op.name.startswith(("gpu.", "nvvm.")) else ()
-    strict = not any("fastmath" in key and not text.endswith("<none>") for key, text in op.attributes.items())
-    harmless = strict and _KEEPS_DEFINED.fullmatch(op.name) and all(leaf.poison is FALSE for leaf in parts)
-    doubtful = thread.world.inductive or not harmless
+    terms += thread.ids.values() if catalogue.may_tell_threads_apart(op) else ()
+    expected = not catalogue.keeps_defined(op) or any(leaf.poison is not FALSE for leaf in parts)
 
     def result(label: str, width: int) -> Scalar:
-        certain = not doubtful or _NEVER_POISON.fullmatch(op.name)
-        return scalar(apply(label, terms, width), FALSE if certain else apply(f"{label}.poison", terms, 1))
+        flag = FALSE if catalogue.is_never_poison(op) else taint_of(label, terms)
+        return scalar(apply(label, terms, width), thread.world.unmodelled_poison(flag, expected=expected))
 
     return build_all(op.result_types, thread.target, result, name)
-
-
-def _regions(thread: Thread, op: Op, operands: list[Value]) -> Steps:
-    """The op may run its regions any number of times, on anything, even at once: compare one run."""
-    world = thread.world
-    if not (isinstance(world, Symbolic) and world.inductive):
-        raise Unsupported(f"{op.name}{at_line(op)}")
-    shape = tuple(region[0].argument_types if region else None for region in op.regions)
-    name = world.effect(thread, (*_signature(op), shape), operands)
-    for index, region in enumerate(op.regions):
-        if region:
-            entered = symbol(f"{name}.region{index}", 1)
-            world.pins[entered] = FALSE
-            inner = thread.inside(op, entered)
-            inner.concurrent |= op.name not in ("scf.while", "scf.index_switch")
-            arguments = inner.fresh(region[0].argument_types, f"{name}.region{index}")
-            yielded = yield from inner.run_region(region, arguments)
-            ending = tuple(
-                block.ops[-1].name for block in region if block.ops and not block.ops[-1].successors
-            )
-            world.observe(inner, (f"the end of a region of {op.name}", ending), yielded, memory=True)
-    thread.op = op
-    return thread.fresh(op.result_types, world.effect(thread, (f"the end of {op.name}",), []))

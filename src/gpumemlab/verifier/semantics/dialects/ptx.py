@@ -1,29 +1,26 @@
 """Inline PTX. An instruction has no meaning here: its behaviour is its text and what each slot holds."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from gpumemlab.ir import Op
 from gpumemlab.ir.types import read_type
 from gpumemlab.models.types import FloatType, IntType, PointerType, StructType, VectorType
-from gpumemlab.verifier.refute.inputs import buffer_address, float_bits
-from gpumemlab.verifier.semantics.interpreter import Opaque, Thread, at_line, meaning
-from gpumemlab.verifier.semantics.values import (
-    Scalar,
-    Unsupported,
-    Value,
-    build,
-    choose,
-    leaves,
-    scalar,
-    undefined,
-)
-from gpumemlab.verifier.semantics.world import World
+from gpumemlab.verifier.semantics.assumptions import Assumption
+from gpumemlab.verifier.semantics.events import EventKind, Signature
+from gpumemlab.verifier.semantics.floating import float_bits
+from gpumemlab.verifier.semantics.interpreter import at_line, meaning
+from gpumemlab.verifier.semantics.memory import buffer_address
+from gpumemlab.verifier.semantics.unknowns import AsmOutput
+from gpumemlab.verifier.semantics.values import Scalar, Value, build, choose, leaves, scalar, undefined
+from gpumemlab.verifier.semantics.world import Opaque, Thread, World
+from gpumemlab.verifier.smt.limits import Unsupported
 
 REGISTER_BITS = {"b": 1, "c": 8, "h": 16, "r": 32, "f": 32, "l": 64, "N": 64, "d": 64, "q": 128}
 _PTX_SLOT = re.compile(r"\$\$|\{\$(?P<role>rw|w|r)(?P<rank>\d+)\}|[$%](?P<slot>\d+)|\$\{(?P<braced>\d+)\}")
 _ASM_SLOT = re.compile(r"\$\$|\$(?P<slot>\d+)|\$\{(?P<braced>\d+)\}|\$\{:\w+\}|(?P<stray>\$)")
+_MAY_ACCESS = re.compile(r"\[|\bcall\b")
 _GUARD = re.compile(r"@!?")
 
 
@@ -32,6 +29,7 @@ class Slot:
     type: Any
     operand: str | None  # the SSA value that it holds on entry
     output: bool
+    early: bool = False  # it may be written before the inputs are read
 
 
 @dataclass(frozen=True)
@@ -43,6 +41,7 @@ class Binding:
     spellings: tuple[str, ...]  # each placeholder as it was written
     slots: tuple[Slot, ...]
     volatile: bool
+    clobbers_memory: bool
     fault: str | None = None  # why LLVM cannot compile it
 
     @property
@@ -66,7 +65,7 @@ class Binding:
             usual = float_bits(usual, type_.name) or usual
 
         def leaf(name: str, width: int) -> Scalar:
-            return scalar(world.input(f"{name}:{width}", width, usual % (1 << width)))
+            return scalar(world.input(AsmOutput(name, width), width, usual % (1 << width)))
 
         return build(type_, world.program.target, leaf, f"ptx{call}.{position}")
 
@@ -104,7 +103,8 @@ def ptx_binding(op: Op) -> Binding:
         )
     except IndexError:
         raise Unsupported(f"a placeholder with no operand in nvvm.inline_ptx{at_line(op)}") from None
-    return Binding(_cut(text, matches), uses, tuple(match[0] for match in matches), slots, True)
+    clobbers = op.attributes.get("memoryClobber", "false") != "false"
+    return Binding(_cut(text, matches), uses, tuple(match[0] for match in matches), slots, True, clobbers)
 
 
 def asm_binding(op: Op, constants: set[str]) -> Binding:
@@ -116,7 +116,8 @@ def asm_binding(op: Op, constants: set[str]) -> Binding:
     returned: Any = [read_type(type_) for type_ in op.result_types]
     if len(outputs) > 1 and returned and isinstance(returned[0], StructType):
         returned = returned[0].fields
-    slots = [Slot(type_, None, True) for type_ in returned]
+    early = {number for number, each in enumerate(outputs) if "&" in each}
+    slots = [Slot(type_, None, True, number in early) for number, type_ in enumerate(returned)]
     letters, faults = [each.lstrip("=&") for each in outputs], []
     if (
         len(slots) != len(outputs)
@@ -135,7 +136,7 @@ def asm_binding(op: Op, constants: set[str]) -> Binding:
             resized = _is_resized(read_type(text)) and _is_resized(tied.type)
             if tied.operand or not (resized or tied.type == read_type(text)):
                 faults.append(f"a value of type {text} is tied to ${constraint}, which cannot take it")
-            slots[int(constraint)] = Slot(tied.type, operand, True)
+            slots[int(constraint)] = replace(tied, operand=operand)
         else:
             faults.append(f"an input is tied to ${constraint}, which is no output")
     text = op.string("asm_string")
@@ -156,7 +157,15 @@ def asm_binding(op: Op, constants: set[str]) -> Binding:
         if text[: match.start()].rstrip("!").endswith("@") and letters[slot : slot + 1] in (["n"], ["i"]):
             faults.append(f"the guard {match[0]} is a constant, but PTX needs a predicate register there")
     spellings, volatile = tuple(match[0] for match in matches), "has_side_effects" in op.attributes
-    return Binding(_cut(text, matches), uses, spellings, tuple(slots), volatile, next(iter(faults), None))
+    return Binding(
+        _cut(text, matches),
+        uses,
+        spellings,
+        tuple(slots),
+        volatile,
+        "~{memory}" in op.string("constraints"),
+        next(iter(faults), None),
+    )
 
 
 def _is_resized(type_: object) -> bool:
@@ -198,13 +207,23 @@ def _run(thread: Thread, binding: Binding) -> list[Value]:
     ]
     held = [entry[slot] for slot in binding.uses]
     widths = tuple(tuple(leaf.bits.width for leaf in leaves(value)) for value in held)
-    signature = "inline PTX", binding.pieces, binding.wiring, widths, binding.fault, binding.volatile
-    writes = "[" in binding.text and not re.fullmatch(r"(@\S+ )?ld[.u][^;]*;", binding.text)
+    form = binding.pieces, binding.wiring, widths, binding.fault, binding.volatile
+    signature = Signature(EventKind.ASM, "inline PTX", form)
+    writes = bool(_MAY_ACCESS.search(binding.text)) and not re.fullmatch(
+        r"(@\S+ )?ld[.u][^;]*;", binding.text
+    )
+    thread.world.assume(Assumption.PTX)
+    call = thread.world.next_asm()
+    # Each of these lets LLVM do more with the statement, so AFTER may drop it but not add it.
+    if not binding.clobbers_memory:
+        thread.require_as_before(("keeps memory", call), [], "drops the memory clobber of an asm statement")
+    for position in dict.fromkeys(binding.wiring):
+        if position is not None and not binding.slots[binding.uses[position]].early:
+            thread.require_as_before(("late output", call, position), [], "drops the `&` of an asm output")
     thread.world.effect(thread, signature, held, writes=writes, detail=binding)
-    thread.world.asm_calls += 1
     for number, slot in enumerate(binding.slots):
         if slot.output and number in binding.uses:
-            entry[number] = binding.written(thread.world, thread.world.asm_calls, binding.uses.index(number))
+            entry[number] = binding.written(thread.world, call, binding.uses.index(number))
     return entry
 
 
@@ -214,7 +233,7 @@ def inline_ptx(thread: Thread, op: Op, *operands: Value) -> list[Value]:
     updated = [slot.operand for slot in binding.slots if slot.output and slot.operand]
     if len(set(updated)) < len(updated):
         raise Unsupported(f"one value in two read-write slots of nvvm.inline_ptx{at_line(op)}")
-    if thread.scope and updated and not set(updated) <= _defined_in(thread.scope):
+    if thread.scopes and updated and not set(updated) <= _defined_in(thread.scopes[-1]):
         raise Unsupported(f"nvvm.inline_ptx{at_line(op)} updates a value from outside its loop or launch")
     values = _run(thread, binding)
     # From here on, the name of a read-write operand means its new value.
@@ -231,11 +250,27 @@ def _defined_in(scope: Op) -> set[str]:
     }
 
 
+def _is_ptx(thread: Thread, op: Op) -> bool:
+    """PTX has one syntax, no named registers to clobber, and no modifiers of operands."""
+    clobbers = {each for each in op.string("constraints").split(",") if each.startswith("~")}
+    return (
+        thread.program.is_for_nvptx
+        and op.integer("asm_dialect") == 0
+        and clobbers <= {"~{memory}"}
+        and not re.search(r"\$\{\d+:", op.string("asm_string"))
+    )
+
+
 @meaning("llvm.inline_asm", "asm_string constraints has_side_effects asm_dialect tail_call_kind")
 def inline_asm(thread: Thread, op: Op, *operands: Scalar) -> list[Value]:
-    sources = thread.world.program.definitions
+    if not _is_ptx(thread, op):
+        raise Opaque
+    sources = thread.program.definitions
     constants = {name for name in op.operands if name in sources and sources[name].name.endswith(".constant")}
     binding = asm_binding(op, constants)
+    if binding.fault:  # then it may be another machine's, and its binding says nothing
+        about = [leaf.bits for leaf in leaves(operands)]
+        thread.require_as_before(tuple(op.attributes.items()), about, "has asm that is no valid PTX")
     outputs = [value for slot, value in zip(binding.slots, _run(thread, binding), strict=True) if slot.output]
     several = op.results and read_type(op.result_types[0]) != binding.slots[0].type
     return [tuple(outputs)] if several else outputs

@@ -1,0 +1,29 @@
+"""What a proof may take for granted. Each is recorded by the code that relies on it."""
+
+from collections.abc import Iterator
+from enum import Enum
+
+
+class Assumption(Enum):
+    """In the order of a report. The braces stand for the details that were recorded with it."""
+
+    DEFINED = "BEFORE is free of undefined behaviour on the input, and the input holds no undefined bits"
+    MEMREFS = "BEFORE's memrefs agree with their types; they may alias"
+    ALONE = "outside a launch, no other thread uses the memory meanwhile"
+    INDEX = "`index` is 64 bits wide"
+    LAYOUT = "types are laid out as on {}"
+    ALIGNED_ENOUGH = "allocas are aligned enough for their uses, since BEFORE's own do not state enough"
+    PTX = "inline PTX does the same, given the same text, guard and operands"
+    CLEAN_RESULTS = "these return no undefined bits: {}"
+    SAME_OPS = "these do the same on both sides, given the same operands: {}"
+    EXACT_AFFINE = "no affine expression overflows, on either side"
+    READ_ONCE = "an op that computes with undefined bits picks a value for them, as if they were frozen first"
+
+
+Assumed = set[tuple[Assumption, str]]
+
+
+def in_words(assumed: Assumed) -> Iterator[str]:
+    for assumption in Assumption:
+        if details := sorted(detail for each, detail in assumed if each is assumption):
+            yield assumption.value.format(", ".join(details))

@@ -1,0 +1,65 @@
+"""Blocks of memory as the ops describe them: what to allocate, and what to access."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from gpumemlab.models.types import StructType, Type
+from gpumemlab.verifier.semantics.values import Descriptor
+from gpumemlab.verifier.smt.terms import Term
+
+MALLOC_ALIGNMENT, STRUCT_ALIGNMENT = 16, 8
+
+
+class Storage(Enum):
+    STACK = auto()  # an alloca, or a kernel's attribution
+    HEAP = auto()
+
+
+class Life(Enum):
+    """What an op does to the life of a block."""
+
+    START = auto()
+    END = auto()
+    FREE = auto()
+
+
+@dataclass(frozen=True)
+class Request:
+    """For a new block."""
+
+    name: str  # of the value that receives it
+    size: Term
+    storage: Storage
+    alignment: int  # as the op states it, or else its type's
+    stated: bool = False
+    space: str = ""
+    width: int = 64  # of its address
+    shared: bool = False  # other threads may see it
+    born_dead: bool = False
+    type: Type | None = None  # for an llvm.alloca
+
+    @property
+    def starts_as_poison(self) -> bool:
+        """LLVM's fresh bytes are undefined. A memref's are poison, which is what mem2reg puts for them."""
+        return self.type is None or self.born_dead
+
+    @property
+    def real_alignment(self) -> int:
+        """`malloc` gives more than is stated, and so does LLVM for a struct that states nothing."""
+        if self.storage is Storage.HEAP:
+            return max(self.alignment, MALLOC_ALIGNMENT)
+        generous = isinstance(self.type, StructType) and not self.stated
+        return max(self.alignment, STRUCT_ALIGNMENT) if generous else self.alignment
+
+
+@dataclass(frozen=True)
+class Access:
+    address: Term
+    count: int  # bytes
+    space: str = ""
+    ordering: str = ""  # such as "volatile" or "atomic addi"
+    view: Descriptor | None = None
+    indices: Sequence[Term] = ()
+    backed: bool = False  # the bytes were allocated on entry, given that the indices are in bounds
+    commutes: bool = False  # with other atomics of the same ordering

@@ -1,0 +1,70 @@
+"""Entering a function, and calling one."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from gpumemlab.ir import Op
+from gpumemlab.verifier.semantics.dialects.gpu import attributed_buffers
+from gpumemlab.verifier.semantics.interpreter import at_line, bind, meaning, run_region
+from gpumemlab.verifier.semantics.program import Program, attributes_at
+from gpumemlab.verifier.semantics.values import Value, leaves
+from gpumemlab.verifier.semantics.world import Opaque, Steps, Thread
+from gpumemlab.verifier.smt.limits import Unsupported
+from gpumemlab.verifier.smt.terms import FALSE, all_of, eq
+
+MAX_CALL_DEPTH = 16
+_CHANGES_NOTHING = {"llvm.noundef", "llvm.signext", "llvm.zeroext", "llvm.nocapture"}
+
+
+def run_function(thread: Thread, arguments: Sequence[Value]) -> Steps:
+    """A kernel's attributions follow its arguments, but they are its own memory and no caller's."""
+    function = thread.program.function
+    entry, count = function.regions[0][0], len(arguments)
+    own = list(zip(entry.arguments, entry.argument_types, strict=True))[count:]
+    shared = function.integer("workgroup_attributions")
+    buffers = attributed_buffers(thread, function, own[:shared], shared=True)
+    buffers += attributed_buffers(thread, function, own[shared:], shared=False)
+    bind(thread, entry.arguments, entry.argument_types, [*arguments, *buffers])
+    return run_region(thread, function.regions[0], [*arguments, *buffers])
+
+
+@meaning("func.call llvm.call", any_type=True, any_attribute=True)
+def call(thread: Thread, op: Op, *arguments: Value) -> Steps:
+    callee = thread.program.symbols.callee(op, thread.program.entry)
+    if callee and callee.has_final_body:
+        return thread.world.call(thread, thread.program.of(callee), arguments)
+    if callee and never_returns(callee.op):
+        thread.world.vouch(thread, FALSE)
+    raise Opaque
+
+
+def never_returns(function: Op) -> bool:
+    return "noreturn" in function.attributes or '"noreturn"' in function.attributes.get("passthrough", "")
+
+
+def follow(thread: Thread, callee: Program, arguments: Sequence[Value]) -> Steps:
+    """Run the callee's body, unless the call or the callee promises something that has no model."""
+    op = thread.op
+    at_call = {name for key in ("arg_attrs", "res_attrs") for each in attributes_at(op, key) for name in each}
+    stated = {name for name in callee.argument_attributes | at_call if name.startswith("llvm.")}
+    fast = not op.attributes.get("fastmathFlags", "<none>").endswith("<none>")
+    variadic = len(arguments) != len(callee.entry.argument_types)
+    if stated - _CHANGES_NOTHING or fast or variadic or never_returns(callee.function):
+        thread.world.vouch(thread, FALSE)
+        raise Opaque
+    if thread.calls >= MAX_CALL_DEPTH:
+        raise Unsupported(f"calls that nest more than {MAX_CALL_DEPTH} deep{at_line(op)}")
+
+    def check(values: Sequence[Value]) -> None:
+        if "llvm.noundef" in stated:
+            parts = leaves(tuple(values))
+            thread.world.vouch(thread, all_of(~part.poison & eq(part.undefined, 0) for part in parts))
+
+    def steps() -> Steps:
+        check(arguments)
+        inner = replace(thread, program=callee, values={}, calls=thread.calls + 1)
+        results = yield from run_function(inner, arguments)
+        check(results)
+        return results
+
+    return steps()
