@@ -149,6 +149,7 @@ def test_the_dtype_and_the_picture_have_the_names_and_the_signs():
         ("union U { int a; }; struct S { U* u; }; __global__ void k(struct S s) { struct L {}; }", 8, (0,)),
         ("struct S { static constexpr int N = 3; char a; alignas(double) char b[N]; };", 16, (0, 8)),
         ("struct S { char a; }; template <class T> auto f(T t) -> T { return t; }", 1, (0,)),
+        ("#define max(a, b) a\nstruct S { char max; float b[2] __align__(16); };", 32, (0, 16)),
         ("struct S { char a; int b __attribute__((packed)); };", 5, (0, 1)),
         (
             "struct S { float half; int a; }; struct half { double d; }; struct T { char c; half h; };",
@@ -190,6 +191,8 @@ def test_structs_as_people_write_them(source, size, offsets):
         ("struct A {}; struct ALIGN(16) S { int a; };", "ALIGN"),
         ("struct A {}; struct ALIGNED S { int a; };", "ALIGNED"),
         ("struct S { char a; int b; } PACKED;", "PACKED"),
+        ("struct S { FIELDS; int a; };", "FIELDS"),
+        ("struct S { FIELDS\n S() {} int a; };", "FIELDS"),
         ("struct S { FIELDS(x); int a; };", "FIELDS"),
         ("struct S { int a;\n#include <fields>\n};", "line 2"),
         ("struct S { int a;\n#ifdef DEBUG\nint b;\n#endif\n};", "line 3 is under an #if"),

@@ -7,6 +7,7 @@ import re
 from dataclasses import dataclass, field
 
 from gpumemlab.errors import InputError
+from gpumemlab.ir.text import MAX_NESTING
 
 MAX_CHARACTERS = 1_000_000
 _LITERAL = r"""R"(?P<end>\w*)\(.*?\)(?P=end)"|"(?:\\.|[^"\\\n])*"|\d[\w']*|'(?:\\.|[^'\\\n])*'"""
@@ -47,6 +48,8 @@ def preprocess(text: str) -> Source:
         def replace(word: re.Match[str]) -> str:
             name = word[0]
             known = name in macros and name not in open_macros
+            if known and macros[name].endswith("$with_arguments"):
+                known = line[word.end() :].lstrip().startswith("(")
             return f" {expand(macros[name], (*open_macros, name))} " if known else name
 
         return _WORD.sub(replace, line)
@@ -59,6 +62,10 @@ def preprocess(text: str) -> Source:
         if word in ("if", "ifdef", "ifndef"):
             following = next((lines[n] for n in range(row + 1, len(lines)) if lines[n].strip()), "")
             branches.append([_condition(word, rest, macros, following)])
+            if len(branches) > MAX_NESTING:
+                raise InputError(
+                    f"line {row + 1}: #if nests more than {MAX_NESTING} deep, which is the limit"
+                )
         elif word.startswith(("el", "endif")) and not branches:
             raise InputError(f"line {row + 1}: #{word} has no #if")
         elif word.startswith("el"):

@@ -165,11 +165,7 @@ class _Reader:
         data = [each for each in declarators if not is_function(each)]
         if has_word(member, "virtual"):
             raise refusal(member, f"{owner} has a virtual function, which is not laid out")
-        # A macro that stands for fields reads as an error, or as a constructor with another name.
-        special = rf"~? ?{re.escape(owner.split()[-1])}\b|operator\b"
-        if first_error(member) or (
-            declarators and not type_node and not re.match(special, text_of(declarators[0]))
-        ):
+        if first_error(member) or _hides_a_macro(member, owner.split()[-1]):
             raise self.unreadable(member)
         if not member.is_named:
             return
@@ -191,6 +187,8 @@ class _Reader:
         base = partial(scope.type_of, type_node) if defined is None else partial(resolved, defined)
         for each in data:
             self.require_certain(member)
+            if "$" in declared_name(each):
+                raise self.unreadable(member)
             if len(data) > 1 and scope.attributes(member) != scope.attributes(member, before=data[0]):
                 raise refusal(member, "declare a field that has an attribute after it on its own")
             layout = scope.derived(base, each)
@@ -251,6 +249,16 @@ def _missed_definition(node: Node) -> str:
     for _ in range(8):
         text = re.sub(r"\([^()]*\)", "@", text)  # A head that ends in parentheses is a function's.
     return re.sub(r"\w+ ?@ ?", "", head[0]) if (head := _HEAD.search(text)) else ""
+
+
+def _hides_a_macro(member: Node, owner: str) -> bool:
+    """A macro that stands for fields can read as a type with no field, or as a constructor or its type."""
+    type_node, declarator = part(member, "type"), text_of(part(member, "declarator"))
+    if not declarator:
+        return member.type == "field_declaration" and not (type_node and type_node.type in DEFINITIONS)
+    if re.match(rf"~? ?{re.escape(owner)} ?\(", declarator):
+        return type_node is not None
+    return type_node is None and not declarator.startswith("operator")
 
 
 def _innermost(layout: Layout) -> str:
