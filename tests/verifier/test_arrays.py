@@ -4,7 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gpumemlab.verifier.smt import terms as t
-from gpumemlab.verifier.smt.solver import Clock, solve
+from gpumemlab.verifier.smt.clock import Clock
+from gpumemlab.verifier.smt.solver import solve
 
 CELL = 8
 P, Q, X = t.symbol("p"), t.symbol("q"), t.symbol("x", CELL)

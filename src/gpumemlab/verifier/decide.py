@@ -78,6 +78,6 @@ def _refute(
     before: Program, after: Program, source: Source, clock: Clock, attempt: Comparison | None
 ) -> FunctionReport | None:
     with suppress(OutOfTime, InputError, Unsupported):
-        if found := Search(before, after, source, clock, attempt, Callers.of(before, clock)).run():
+        if found := Search(before, after, source, clock, attempt, Callers.of(before, after, clock)).run():
             return FunctionReport("", "refuted", counterexample=found)
     return None

@@ -9,6 +9,7 @@ from gpumemlab.ir import Op
 from gpumemlab.verifier.semantics import catalogue
 from gpumemlab.verifier.semantics.blocks import Access, Life, Request, Storage
 from gpumemlab.verifier.semantics.memory import DOUBTFUL, INITIAL, POISONED, UNINITIALISED, Byte, Store
+from gpumemlab.verifier.semantics.program import Handover
 from gpumemlab.verifier.semantics.unknowns import AllocationOf, Right, promise
 from gpumemlab.verifier.semantics.world import Opaque, Thread
 from gpumemlab.verifier.smt.terms import TRUE, Term, all_of, apply, const, eq, ite, less, local, monomials
@@ -34,14 +35,14 @@ class Block:
 
 
 class Heap:
-    def __init__(self, exposed: frozenset[Site], *, doubtful: bool) -> None:
+    def __init__(self, exposed: frozenset[Site], handover: Handover) -> None:
         self._exposed = exposed
         # The fresh bytes of an exposed block are in the shared store, so that cannot be taken as defined.
-        self.shared = Store(DOUBTFUL if doubtful or exposed else INITIAL)
+        self.shared = Store(DOUBTFUL if handover.memory or exposed else INITIAL)
         self._blocks: dict[Term, Block] = {}
         self._leaked: set[Term] = set()
         self._epoch = 0  # a right to read or write lasts until the next effect
-        self._freed = False  # some effect so far may have ended a block's life
+        self._freed = handover.unbacked  # something so far may have ended a block's life
 
     def is_private(self, thread: Thread, request: Request) -> bool:
         return not request.shared and (thread.op, request.name) not in self._exposed
@@ -124,7 +125,7 @@ class Heap:
 
     def snapshot(self) -> Heap:
         """A copy that later writes do not change."""
-        copy = Heap(self._exposed, doubtful=False)
+        copy = Heap(self._exposed, Handover())
         copy.shared = Store(self.shared.arrays())
         for base, block in self._blocks.items():
             copy._blocks[base] = replace(block, store=block.store and Store(block.store.arrays()))

@@ -43,7 +43,7 @@ class Symbolic(World):
 
     def __init__(self, program: Program, clock: Clock, exposed: frozenset[Site] = frozenset()) -> None:
         super().__init__(program, clock)
-        self.heap = Heap(exposed, doubtful=program.handover.memory)
+        self.heap = Heap(exposed, program.handover)
         self.conditions, self.hints = Conditions(), Hints()
         self.effects = 0
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from itertools import combinations
 
 from gpumemlab.verifier.prove.heap import Heap, Site
+from gpumemlab.verifier.prove.refinement import Comparison
 from gpumemlab.verifier.prove.unrolled import Unrolled
 from gpumemlab.verifier.prove.vacuity import kindly
 from gpumemlab.verifier.refute.concrete import Concrete
@@ -79,18 +80,21 @@ class Callers:
     arrivals: Sequence[_Arrival]
 
     @classmethod
-    def of(cls, program: Program, clock: Clock) -> Callers | None:
-        """None if the function may get any input."""
-        symbols, entry = program.symbols, program.entry
-        if _is_open(entry, program):
+    def of(cls, before: Program, after: Program, clock: Clock) -> Callers | None:
+        """None if the function may get any input. A private one that nothing uses, as in a test, may too."""
+        symbols, entry = before.symbols, before.entry
+        if not entry.is_private or not set(symbols.users(entry)) - {entry}:
             return None
         arrivals: list[_Arrival] = []
-        for root in symbols.entries.values():
-            if root.has_body and _is_open(root, program) and entry.name in symbols.reachable([root.name]):
+        for key, root in symbols.entries.items():
+            if root.has_body and not root.is_private and entry.name in symbols.reachable([root.name]):
+                heir = after.symbols.entries.get(key)
+                if heir and _hides_every_change(before.of(root), after.of(heir), clock.share(0.2)):
+                    continue
                 with suppress(OutOfTime):
-                    world = _Caller.of(program.of(root), clock.share(0.25))
+                    world = _Caller.of(before.of(root), clock.share(0.25))
                     calls = [call for call in world.calls if call.entry is entry][:MOST_ARRIVALS]
-                    arrivals += (_arrival(program, world, call) for call in calls)
+                    arrivals += (_arrival(before, world, call) for call in calls)
         return cls([each for each in arrivals if each.condition is not FALSE][:MOST_ARRIVALS])
 
     @property
@@ -127,9 +131,14 @@ class Callers:
         return other
 
 
-def _is_open(entry: Entry, program: Program) -> bool:
-    """A private function that nothing else uses, as in a test, is taken to get anything."""
-    return not entry.is_private or not set(program.symbols.users(entry)) - {entry}
+def _hides_every_change(before: Program, after: Program, clock: Clock) -> bool:
+    """A pass may move work between a caller and its callee, or drop what the caller never reads."""
+    if not after.entry.has_body or before.entry.argument_types != after.entry.argument_types:
+        return False
+    with suppress(Unsupported, OutOfTime):
+        runs = Comparison.of(before, after, Unrolled, clock)
+        return runs.doubt(clock) is None
+    return False
 
 
 def _own(terms: Sequence[Term], pins: dict[Term, Term]) -> list[Term]:

@@ -1,6 +1,7 @@
 """What is known about ops that have no model. An op that a list does not name gets the worst reading."""
 
 import re
+from collections.abc import Sequence
 
 from gpumemlab.ir import Op
 from gpumemlab.verifier.semantics.interpreter import MEANINGS, TERMINATORS
@@ -122,6 +123,11 @@ def may_outlast(op: Op) -> bool:
     if op.name == "gpu.launch":
         return bool(op.results)
     return bool(op.regions) and not (runs_regions_in_turn(op) or _WAITS_FOR_REGIONS.fullmatch(op.name))
+
+
+def may_change_threads(scopes: Sequence[Op]) -> bool:
+    """An unknown op may run its regions on other threads, which have other ids."""
+    return any(may_outlast(op) and op.name != "gpu.launch" for op in scopes)
 
 
 def may_tell_threads_apart(op: Op) -> bool:

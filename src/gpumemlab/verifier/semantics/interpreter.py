@@ -25,7 +25,7 @@ TERMINATORS = frozenset(
 HINTS = frozenset({"operandSegmentSizes", "nontemporal", "branch_weights"})
 """Attributes that never change what an op computes."""
 
-_ONLY_ABOUT_ALIASING = frozenset(
+_ONLY_PROMISES = frozenset(
     "tbaa alias_scopes noalias_scopes access_groups invariant invariantGroup arg_attrs".split()  # noqa: SIM905
 )
 """These have no model, but a counterexample keeps them: its pointers are aligned, and do not alias."""
@@ -142,20 +142,23 @@ def bind(thread: Thread, names: Sequence[str], types: Sequence[str], values: Seq
 
 
 def _honour(thread: Thread, op: Op, keys: set[str], operands: Sequence[Value]) -> None:
-    """An attribute with no model may promise something, so AFTER may keep it but not add or move it."""
+    """One of the op's own attributes may change its meaning. A mere promise may be kept or dropped."""
+    stated = sorted(key for key in keys if not op.attributes[key].endswith("<none>"))
+    if any(key in op.properties and key not in _ONLY_PROMISES for key in stated):
+        raise Opaque
     terms = [leaf.bits for value in operands for leaf in leaves(value) if not leaf.bits.locals]
-    for key in sorted(keys):
-        if not op.attributes[key].endswith("<none>"):
-            why = f"has the attribute {key}, which is not modelled"
-            thread.require_as_before((op.name, key, op.attributes[key]), terms, why)
-            if key in op.properties and key not in _ONLY_ABOUT_ALIASING:
-                thread.world.vouch(thread, FALSE)
+    for key in stated:
+        why = f"has the attribute {key}, which is not modelled"
+        thread.require_as_before((op.name, key, op.attributes[key]), terms, why)
 
 
 def iterate(
     thread: Thread, loop: Loop, carried: Sequence[Value], goes_on: Callable[[Term, int], bool]
 ) -> Steps:
     """Run a loop turn by turn. `goes_on` gets the condition for each further turn, and its number."""
+    returns_memref = any(type_.startswith("memref") for type_ in loop.op.result_types)
+    if returns_memref and any(loop.op.walk("memref.alloca")):
+        raise Unsupported(f"an alloca that may outlive its turn of {loop.op.name}{at_line(loop.op)}")
     index, running, values = loop.lower, less(loop.lower, loop.upper, loop.signed), list(carried)
     for turn in count():
         if running is FALSE or not goes_on(running, turn):

@@ -19,6 +19,7 @@ class Handover:
     poison: frozenset[int] = frozenset()  # positions of arguments
     undefined: frozenset[int] = frozenset()
     memory: bool = False  # it may hold poison
+    unbacked: bool = False  # a memref may have been freed, or may overrun its allocation
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +69,11 @@ class Program:
     @cached_property
     def ends_lifetimes(self) -> bool:
         """Whether an alloca may die before the function returns."""
-        return any(op.name in ("llvm.intr.lifetime.end", "llvm.intr.stackrestore") for op in self.ops)
+        return not self.names.isdisjoint(("llvm.intr.lifetime.end", "llvm.intr.stackrestore"))
+
+    @cached_property
+    def names(self) -> set[str]:
+        return {op.name for op in self.ops}
 
     @property
     def is_for_nvptx(self) -> bool:

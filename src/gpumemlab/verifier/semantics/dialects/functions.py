@@ -1,6 +1,6 @@
 """Entering a function, and calling one."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from gpumemlab.ir import Op
@@ -10,10 +10,10 @@ from gpumemlab.verifier.semantics.program import Program, attributes_at
 from gpumemlab.verifier.semantics.values import Value, leaves
 from gpumemlab.verifier.semantics.world import Opaque, Steps, Thread
 from gpumemlab.verifier.smt.limits import Unsupported
-from gpumemlab.verifier.smt.terms import FALSE, all_of, eq
+from gpumemlab.verifier.smt.terms import FALSE
 
 MAX_CALL_DEPTH = 16
-_CHANGES_NOTHING = {"llvm.noundef", "llvm.signext", "llvm.zeroext", "llvm.nocapture"}
+_UNDERSTOOD = {"llvm.noundef", "llvm.signext", "llvm.zeroext", "llvm.nocapture"}
 
 
 def run_function(thread: Thread, arguments: Sequence[Value]) -> Steps:
@@ -25,7 +25,22 @@ def run_function(thread: Thread, arguments: Sequence[Value]) -> Steps:
     buffers = attributed_buffers(thread, function, own[:shared], shared=True)
     buffers += attributed_buffers(thread, function, own[shared:], shared=False)
     bind(thread, entry.arguments, entry.argument_types, [*arguments, *buffers])
-    return run_region(thread, function.regions[0], [*arguments, *buffers])
+    _check_defined(thread, attributes_at(function), arguments)
+    results = yield from run_region(thread, function.regions[0], [*arguments, *buffers])
+    _check_defined(thread, promised := attributes_at(function, "res_attrs"), results)
+    if any(_of_llvm(each) - _UNDERSTOOD for each in promised):
+        thread.world.vouch(thread, FALSE)
+    return results
+
+
+def _check_defined(thread: Thread, attributes: Sequence[Mapping[str, str]], values: Sequence[Value]) -> None:
+    for stated, value in zip(attributes, values, strict=False):
+        for part in leaves(value) if "llvm.noundef" in stated else ():
+            thread.defined(part, "value as `noundef`")
+
+
+def _of_llvm(names: Iterable[str]) -> set[str]:
+    return {name for name in names if name.startswith("llvm.")}
 
 
 @meaning("func.call llvm.call", any_type=True, any_attribute=True)
@@ -46,25 +61,13 @@ def follow(thread: Thread, callee: Program, arguments: Sequence[Value]) -> Steps
     """Run the callee's body, unless the call or the callee promises something that has no model."""
     op = thread.op
     at_call = {name for key in ("arg_attrs", "res_attrs") for each in attributes_at(op, key) for name in each}
-    stated = {name for name in callee.argument_attributes | at_call if name.startswith("llvm.")}
+    stated = _of_llvm(callee.argument_attributes | at_call)
     fast = not op.attributes.get("fastmathFlags", "<none>").endswith("<none>")
     variadic = len(arguments) != len(callee.entry.argument_types)
-    if stated - _CHANGES_NOTHING or fast or variadic or never_returns(callee.function):
+    if stated - _UNDERSTOOD or fast or variadic or never_returns(callee.function):
         thread.world.vouch(thread, FALSE)
         raise Opaque
     if thread.calls >= MAX_CALL_DEPTH:
         raise Unsupported(f"calls that nest more than {MAX_CALL_DEPTH} deep{at_line(op)}")
-
-    def check(values: Sequence[Value]) -> None:
-        if "llvm.noundef" in stated:
-            parts = leaves(tuple(values))
-            thread.world.vouch(thread, all_of(~part.poison & eq(part.undefined, 0) for part in parts))
-
-    def steps() -> Steps:
-        check(arguments)
-        inner = replace(thread, program=callee, values={}, calls=thread.calls + 1)
-        results = yield from run_function(inner, arguments)
-        check(results)
-        return results
-
-    return steps()
+    _check_defined(thread, attributes_at(op), arguments)
+    return run_function(replace(thread, program=callee, values={}, calls=thread.calls + 1), arguments)

@@ -6,6 +6,7 @@ from typing import Any
 from gpumemlab.ir import Op
 from gpumemlab.ir.text import inside, split
 from gpumemlab.verifier.semantics.blocks import Storage
+from gpumemlab.verifier.semantics.catalogue import may_change_threads
 from gpumemlab.verifier.semantics.dialects.memref import new_view
 from gpumemlab.verifier.semantics.grid import COORDINATES, known_extents
 from gpumemlab.verifier.semantics.interpreter import at_line, meaning, run_region
@@ -85,6 +86,8 @@ def special_register(thread: Thread, op: Op) -> list[Value]:
 
 
 def _coordinate(thread: Thread, name: str, axis: str, width: int) -> Term:
+    if may_change_threads(thread.scopes):
+        raise Opaque
     if thread.ids:
         return resize(thread.ids[f"{name} {axis}"], width)
     world, position = thread.world, "xyz".index(axis)

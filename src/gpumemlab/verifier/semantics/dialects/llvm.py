@@ -1,21 +1,34 @@
 """Memory and aggregates in the LLVM dialect, laid out as the real target does it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import accumulate
 from typing import Any
 
 from gpumemlab.ir import Op
 from gpumemlab.ir.types import MemRefType, read_type
-from gpumemlab.models.types import ArrayType, PointerType, StructType, Type, VectorType
+from gpumemlab.models.types import ArrayType, IntType, PointerType, StructType, Type, VectorType
 from gpumemlab.verifier.semantics.alignment import stated_alignment
 from gpumemlab.verifier.semantics.assumptions import Assumption
 from gpumemlab.verifier.semantics.blocks import Access, Life, Request, Storage
 from gpumemlab.verifier.semantics.interpreter import meaning
-from gpumemlab.verifier.semantics.memory import bit_range, from_bytes, joined, to_bytes
+from gpumemlab.verifier.semantics.memory import bit_range, byte_value, from_bytes, joined, to_bytes
 from gpumemlab.verifier.semantics.unknowns import taint_of
 from gpumemlab.verifier.semantics.values import Descriptor, Scalar, Value, choose, layout_of, leaves, scalar
 from gpumemlab.verifier.semantics.world import Opaque, Thread
-from gpumemlab.verifier.smt.terms import ONE, TRUE, Term, any_of, const, eq, less, overflows, resize
+from gpumemlab.verifier.smt.terms import (
+    ONE,
+    TRUE,
+    Term,
+    any_of,
+    const,
+    eq,
+    extract,
+    less,
+    monomials,
+    overflows,
+    resize,
+)
 
 DYNAMIC_INDEX = -(2**31)
 MAX_COPY = 2**16  # bytes; a longer copy is an uninterpreted effect
@@ -45,7 +58,7 @@ def alloca(thread: Thread, op: Op, count: Scalar) -> list[Value]:
         stated=bool(stated),
         space=str(space or ""),
         width=thread.target.bits(pointer),
-        shared=space not in _PRIVATE_SPACES,
+        shared=space not in _PRIVATE_SPACES or "llvm.intr.stackrestore" in thread.program.names,
         born_dead=op.results[0] in thread.program.born_dead,
         type=element,
     )
@@ -80,7 +93,14 @@ def element_pointer(thread: Thread, op: Op, base: Value, *operands: Any) -> list
     flags = op.integer("noWrapFlags", (_IN_BOUNDS | _NO_SIGNED_WRAP) * ("inbounds" in op.attributes))
     if flags and parts:
         poison |= _offset_wraps(steps, parts, flags) | _address_strays(thread, start, parts, flags)
-    return [scalar(sum(parts, start), poison)]
+    end = sum(parts, start)
+    if "llvm.ptrtoint" in thread.program.names and not _summands(start) <= _summands(end):
+        raise Opaque  # the index cancels the base, but the result may still reach only the base's allocation
+    return [scalar(end, poison)]
+
+
+def _summands(address: Term) -> set[tuple[Term, ...]]:
+    return {product for product, coefficient in monomials(address) if product and coefficient == 1}
 
 
 def _offset_wraps(steps: Sequence[tuple[Term, int]], parts: Sequence[Term], flags: int) -> Term:
@@ -158,11 +178,14 @@ _ACCESS_ATTRIBUTES = "alignment ordering syncscope volatile_"
 @meaning("llvm.load", _ACCESS_ATTRIBUTES)
 def load(thread: Thread, op: Op, pointer: Scalar) -> list[Value]:
     type_ = _type(op.result_types[0])
-    return [
-        from_bytes(
-            thread.world.load(thread, _typed_access(thread, op, 0, pointer, type_)), type_, thread.target
-        )
-    ]
+    data = thread.world.load(thread, _typed_access(thread, op, 0, pointer, type_))
+    value = from_bytes(data, type_, thread.target)
+    if isinstance(type_, IntType) and type_.bits % 8 and isinstance(value, Scalar):
+        # The result is undefined unless it was stored as this type, which sets no spare bit.
+        spare = byte_value(data[0 if thread.target.big_endian else -1]).bits
+        foreign = ~eq(extract(spare, type_.bits % 8, -type_.bits % 8), 0) & taint_of("spare bits", [spare])
+        value = replace(value, poison=value.poison | foreign)
+    return [value]
 
 
 @meaning("llvm.store", _ACCESS_ATTRIBUTES)

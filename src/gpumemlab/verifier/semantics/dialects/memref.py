@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import reduce
 from itertools import combinations
+from math import prod
 from typing import Any
 
 from gpumemlab.ir import Op
@@ -174,6 +175,8 @@ def new_view(
     alone = not thread.concurrent and _NUMBERED_SPACE.fullmatch(type_.space)
     shared |= not (alone or _PRIVATE_SPACES.fullmatch(type_.space))
     layout = layout_of(type_.element, thread.target)
+    if prod(size.signed or 1 for size in sizes) * layout.size >= 2**63:
+        thread.require(any_of(eq(size, 0) for size in sizes), "allocates more than there are addresses")
     request = Request(
         name,
         elements * layout.size,

@@ -41,7 +41,8 @@ def unknown(thread: Thread, op: Op, *operands: Value) -> list[Value] | Steps:
     world.vouch(thread, _surely_defined(op, operands))
     if op.regions:
         return world.unmodelled_regions(thread, _signature(op), operands)
-    if catalogue.is_pure(op):
+    elsewhere = catalogue.may_tell_threads_apart(op) and catalogue.may_change_threads(thread.scopes)
+    if catalogue.is_pure(op) and not elsewhere:
         return _function(thread, op, operands)
     callee = thread.program.symbols.callee(op, thread.program.entry)
     external = catalogue.is_foreign(op) or bool(callee and not callee.has_body)
