@@ -16,21 +16,32 @@ def header(text, key):
 
 
 def expectations():
-    for path in sorted(CASES.glob("*.mlir")):
+    for path in sorted([*CASES.glob("*.mlir"), *CASES.glob("right_passes/*.mlir")]):
         for expectation in header(path.read_text(), "expect").split():
-            version, verdict = expectation.split("=")
+            version, verdicts = expectation.split("=")
             marks = pytest.mark.needs(f"mlir-opt-{version}")
-            yield pytest.param(path, int(version), verdict, marks=marks, id=f"{path.stem}-{version}")
+            yield pytest.param(
+                path, int(version), verdicts.split("|"), marks=marks, id=f"{path.stem}-{version}"
+            )
 
 
 def check(name, version=22):
-    text = (CASES / f"{name}.mlir").read_text()
+    text = (CASES / name).with_suffix(".mlir").read_text()
     return verify(text, passes=header(text, "passes"), mlir=version, target=header(text, "target"))
 
 
-@pytest.mark.parametrize(("path", "version", "verdict"), list(expectations()))
-def test_verdict(path, version, verdict):
-    assert check(path.stem, version).verdict == verdict
+@pytest.mark.parametrize(("path", "version", "allowed"), list(expectations()))
+def test_verdict(path, version, allowed):
+    assert check(path, version).verdict in allowed
+
+
+@pytest.mark.needs("mlir-opt-22")
+@pytest.mark.parametrize(
+    "name", sorted(path.name.partition(".")[0] for path in CASES.glob("pairs/*.before.mlir"))
+)
+def test_a_pair_that_once_got_a_wrong_verdict(name):
+    before, after = (CASES / "pairs" / f"{name}.{side}.mlir" for side in ("before", "after"))
+    assert verify(before, after, mlir=22).verdict in header(before.read_text(), "expect").split("|")
 
 
 @pytest.mark.needs("mlir-opt-19")
