@@ -8,7 +8,7 @@ import pytest
 
 from gpumemlab import tools, trace, verify
 from gpumemlab.tools.compile import llvm_dialect_to_ptx, mlir_opt
-from gpumemlab.verifier.hunt.grammars.slot_text import LAYOUT_SPEC
+from gpumemlab.verifier.hunt.grammars.slots import LAYOUT_SPEC
 from gpumemlab.verifier.reproducer import confirm, reproducer
 
 ROOT = Path(__file__).parents[2]

@@ -6,10 +6,8 @@ from gpumemlab.ir.llvm_types import parse_type
 from gpumemlab.models.types import PointerType, Type
 from gpumemlab.tools.llvm_layout import llvm_spelling
 from gpumemlab.verifier.hunt.grammars.aggregates import MOST_BYTES, layout_of
-from gpumemlab.verifier.hunt.grammars.launch_text import LaunchText
-from gpumemlab.verifier.hunt.grammars.launches import LaunchProgram
-from gpumemlab.verifier.hunt.grammars.slot_text import SlotText
-from gpumemlab.verifier.hunt.grammars.slots import SlotProgram
+from gpumemlab.verifier.hunt.grammars.launches import LaunchProgram, LaunchText
+from gpumemlab.verifier.hunt.grammars.slots import SlotProgram, SlotText
 from gpumemlab.verifier.hunt.specimen import Specimen
 
 _BUFFER = 4096  # where a memref's base lies; results go to the start of memory

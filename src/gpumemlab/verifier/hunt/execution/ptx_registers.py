@@ -9,7 +9,7 @@ from gpumemlab.ir.ops import Op
 from gpumemlab.ir.printer import print_op
 from gpumemlab.tools.compile import CHIP
 from gpumemlab.verifier.hunt.execution.toolchain import Toolchain, function_of
-from gpumemlab.verifier.hunt.grammars import ptx_text
+from gpumemlab.verifier.hunt.grammars import inline_ptx
 from gpumemlab.verifier.hunt.grammars.inline_ptx import PtxProgram
 
 _PLACEHOLDER = re.compile(r"\{\$(\w+)\}|\$(\d+)")
@@ -57,7 +57,7 @@ def difference(program: PtxProgram, ptx: str) -> str | None:
     state, written = _Registers(program), {}
     state.run(before)
     for name, register in zip(mentions, found.groups(), strict=True):
-        width = ptx_text.WIDTHS[operands[name].type]
+        width = inline_ptx.WIDTHS[operands[name].type]
         if name in program.inputs and state.read(register) != state.given(name):
             return f"{name} is {register}, which holds {state.read(register)}, not {state.given(name)}"
         if (register in outputs.split()) != (operands[name].role != "r"):
@@ -68,7 +68,7 @@ def difference(program: PtxProgram, ptx: str) -> str | None:
             written[register] = f"the new {name}"
     state.values |= written
     state.run(after)
-    early, late = ptx_text.stores(program)
+    early, late = inline_ptx.stores(program)
     expected = {f"old_{name}": state.given(name) for name in early}
     expected |= {f"new_{name}": f"the new {name}" if name in mentions else state.given(name) for name in late}
     for place, value in expected.items():
@@ -87,7 +87,7 @@ class _Registers:
 
     def given(self, name: str) -> str:
         if self.program.inputs[name].origin == "constant":
-            return str(ptx_text.constant_value(self.program, name))
+            return str(inline_ptx.constant_value(self.program, name))
         return name
 
     def read(self, operand: str) -> str:
@@ -98,7 +98,7 @@ class _Registers:
         return operand.replace("-1", "1")  # a true i1 is printed either way
 
     def run(self, code: str) -> None:
-        parameters = list(ptx_text.parameters(self.program))
+        parameters = list(inline_ptx.parameters(self.program))
         for opcode, listed in re.findall(r"^\s*(\w[\w.]*)\s+(.*);$", code, re.MULTILINE):
             target, *sources = (operand.strip(" []") for operand in listed.split(","))
             family = opcode.partition(".")[0]
