@@ -53,7 +53,10 @@ def _decide(
     runs = None
     try:
         handover = handovers.to(before, clock.share(0.2))
-        before, after = replace(before, handover=handover), replace(after, handover=handover)
+        by_provenance = before.may_equate_pointers or after.may_equate_pointers
+        before, after = (
+            replace(side, handover=handover, by_provenance=by_provenance) for side in (before, after)
+        )
         runs = Comparison.of(before, after, Lockstep, clock.share(0.5))
         proof = prove(runs, clock)
     except (Unsupported, InputError, OutOfTime):

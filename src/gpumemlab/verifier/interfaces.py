@@ -14,7 +14,7 @@ _DEFAULTS = {
     "llvm.data_layout": '""',
 }
 _COMPARED_ELSEWHERE = {"sym_name", "function_type", "workgroup_attributions", *KNOWN_EXTENTS}
-_ONLY_FOR_PASSES = {"sym_name", "sym_visibility", "gpu.container_module", "dlti.dl_spec"}
+_ONLY_FOR_PASSES = {"gpu.container_module", "dlti.dl_spec"}
 _NAMES_A_MACHINE = {"chip", "triple", "features", "O"}
 
 

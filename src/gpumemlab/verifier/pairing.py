@@ -159,9 +159,8 @@ class _Modules:
                 else FunctionReport.unknown(new.name, Cause.INTERFACE, f"only AFTER has this {new.op.name}")
             )
         assert old is not None
-        if not self.symbols[1].users(old) and (
-            old.is_private or (old.op.name in FUNCTIONS and not old.has_body)
-        ):
+        needed = self.symbols[1].users(old) or old.name in self.symbols[1].words_in_assembly
+        if not needed and (old.is_private or (old.op.name in FUNCTIONS and not old.has_body)):
             return FunctionReport(old.name, "proved", "it was removed, and nothing can refer to it")
         return FunctionReport.unknown(old.name, Cause.INTERFACE, f"only BEFORE has this {old.op.name}")
 

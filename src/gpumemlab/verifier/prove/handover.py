@@ -39,7 +39,9 @@ class Handovers:
                     if any(leaf.undefined.value != 0 for leaf in leaves(value)):
                         undefined.add(position)
                     unbacked |= isinstance(value, Descriptor) and (freed or not value.backed)
-        return Handover(frozenset(poison), frozenset(undefined), bool(users), unbacked)
+        # Any function of the file may have left poison in a global, and some globals start undefined.
+        memory = bool(users) or not program.entry.references.isdisjoint(program.symbols.globals)
+        return Handover(frozenset(poison), frozenset(undefined), memory, unbacked)
 
     def _run(self, caller: Program, clock: Clock) -> Lockstep | None:
         """None if it cannot be run, or is being run already because it calls itself."""

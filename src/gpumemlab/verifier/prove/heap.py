@@ -12,7 +12,19 @@ from gpumemlab.verifier.semantics.memory import DOUBTFUL, INITIAL, POISONED, UNI
 from gpumemlab.verifier.semantics.program import Handover
 from gpumemlab.verifier.semantics.unknowns import AllocationOf, Right, promise
 from gpumemlab.verifier.semantics.world import Opaque, Thread
-from gpumemlab.verifier.smt.terms import TRUE, Term, all_of, apply, const, eq, ite, less, local, monomials
+from gpumemlab.verifier.smt.terms import (
+    TRUE,
+    Term,
+    all_of,
+    apply,
+    const,
+    eq,
+    ite,
+    less,
+    local,
+    monomials,
+    summands,
+)
 
 Site = tuple[Op, str]
 
@@ -107,10 +119,11 @@ class Heap:
     def still_backed(self, access: Access) -> bool:
         return access.backed and not self._freed
 
-    def rights(self, access: Access, right: Right) -> list[Term]:
+    def rights(self, thread: Thread, access: Access, right: Right) -> list[Term]:
         """Nothing says how large the caller's blocks are, or which may be written, but what BEFORE does."""
         step = access.count if access.view else 1
-        detail = self._epoch, step, access.space
+        bases = summands(access.address) if thread.program.by_provenance else None
+        detail = self._epoch, step, access.space, bases
         return [promise(right, detail, [access.address + at]) for at in range(0, access.count, step)]
 
     def must_expose(self, thread: Thread, block: Block, access: Access, *, writes: bool) -> bool:

@@ -30,7 +30,7 @@ def prove(runs: Comparison, clock: Clock) -> Proof:
 
 def _holds_over_integers(runs: Comparison, clock: Clock) -> bool:
     """Division is far easier over the integers than at 64 bits, and affine expressions are exact there."""
-    if runs.mismatch or not runs.goals:
+    if runs.mismatch or not runs.goals or runs.doubts_exactness:
         return False
     exact = [*runs.before.conditions.exact, *runs.after.conditions.exact]
     if not exact and not any(term.op in DIVISIONS and term.width == 64 for term in subterms([runs.failure])):

@@ -9,17 +9,30 @@ from itertools import zip_longest
 
 from gpumemlab.verifier.prove.liveness import dead_ops
 from gpumemlab.verifier.prove.symbolic import Symbolic
-from gpumemlab.verifier.semantics.events import Event
+from gpumemlab.verifier.semantics.dialects.integers import OPERATIONS, flags_of
+from gpumemlab.verifier.semantics.events import Event, EventKind
 from gpumemlab.verifier.semantics.interpreter import at_line
 from gpumemlab.verifier.semantics.memory import ANY_ADDRESS
 from gpumemlab.verifier.semantics.parameters import parameters
 from gpumemlab.verifier.semantics.program import Program
 from gpumemlab.verifier.semantics.unknowns import Right, promise, promise_of
-from gpumemlab.verifier.semantics.values import refines
+from gpumemlab.verifier.semantics.values import Scalar, refines
 from gpumemlab.verifier.semantics.world import Breach
 from gpumemlab.verifier.smt.clock import Clock
 from gpumemlab.verifier.smt.solver import solve
-from gpumemlab.verifier.smt.terms import FALSE, ONE, TRUE, Term, all_of, const, eq, implies, rewrite, subterms
+from gpumemlab.verifier.smt.terms import (
+    FALSE,
+    ONE,
+    TRUE,
+    Term,
+    all_of,
+    const,
+    eq,
+    implies,
+    overflows,
+    rewrite,
+    subterms,
+)
 
 GOALS_EXAMINED = 200  # when looking for the one that failed
 
@@ -55,7 +68,13 @@ class Comparison:
     def goals(self) -> list[Goal]:
         """Those that do not hold by their very form."""
         known = {TRUE, *self.before.conditions.assumptions()}
-        goals = *self._same_events(), *self._defined(), *self._aligned(), *self._steady_choices()
+        goals = (
+            *self._same_events(),
+            *self._defined(),
+            *self._aligned(),
+            *self._steady_choices(),
+            *self._still_wraps(),
+        )
         return [goal for goal in goals if goal.condition not in known]
 
     def _same_events(self) -> Iterator[Goal]:
@@ -98,6 +117,29 @@ class Comparison:
                 yield Goal(
                     FALSE, "AFTER may pick new values for undefined bits where BEFORE keeps one", False
                 )
+
+    @property
+    def doubts_exactness(self) -> bool:
+        return any(self._still_wraps())
+
+    def _still_wraps(self) -> Iterator[Goal]:
+        """A number that BEFORE computes with ops that wrap, and hands on, may not become an exact one."""
+        ours, theirs = (
+            {each.result: each for each in run.conditions.exact} for run in (self.before, self.after)
+        )
+        if not (new := theirs.keys() - ours.keys()):
+            return
+        made_by = self.before.program.definitions
+        wrapping = {name for name, op in made_by.items() if op.name in OPERATIONS and not flags_of(op)}
+        for event in self.before.events:
+            handed_on = event.signature.kind in (EventKind.EXIT, EventKind.UNMODELLED)
+            for name, value in zip(event.op.operands if handed_on else (), event.values, strict=False):
+                if name in wrapping and isinstance(value, Scalar) and value.bits in new:
+                    guard, operation, left, right = theirs[value.bits]
+                    doubt = (
+                        f"an affine expression of AFTER may overflow where BEFORE wraps{at_line(event.op)}"
+                    )
+                    yield Goal(implies(guard, ~overflows(operation, True, left, right)), doubt, False)
 
     @cached_property
     def failure(self) -> Term:

@@ -215,7 +215,7 @@ class Symbolic(World):
     def _check_others(self, thread: Thread, access: Access, right: Right, *, backed: bool) -> None:
         if not access.view:
             self.wish(thread, less(access.address - LOWEST_ADDRESS, HIGHEST_ADDRESS, signed=False))
-        for condition in self.heap.rights(access, right):
+        for condition in self.heap.rights(thread, access, right):
             if not backed:
                 thread.require(condition, _OUTSIDE[right], Breach.BOUNDS)
             elif right is Right.WRITE:

@@ -30,6 +30,7 @@ class Program:
     major: int | None = None  # of the MLIR that printed it; some enumerations were renumbered
     concurrent: bool = False  # the whole body may run beside other threads
     handover: Handover = field(default_factory=Handover)
+    by_provenance: bool = False  # a right to access an address holds only through the same base pointer
     skipped: frozenset[Op] = frozenset()
 
     @property
@@ -74,6 +75,15 @@ class Program:
     @cached_property
     def names(self) -> set[str]:
         return {op.name for op in self.ops}
+
+    @property
+    def may_equate_pointers(self) -> bool:
+        """Equal addresses may still belong to different allocations, or break a `noalias`."""
+        compared = (
+            op for op in self.ops if op.name == "llvm.icmp" and op.operand_types[0].startswith("!llvm.ptr")
+        )
+        nulls = {op.results[0] for op in self.ops if op.name == "llvm.mlir.zero"}
+        return "llvm.ptrtoint" in self.names or any(nulls.isdisjoint(op.operands) for op in compared)
 
     @property
     def is_for_nvptx(self) -> bool:

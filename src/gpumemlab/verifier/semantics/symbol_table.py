@@ -18,6 +18,7 @@ MODULES = ("builtin.module", "gpu.module")
 Key = tuple[object, ...]
 DEFAULT_TARGET = "nvptx64"
 _TRIPLES = {"nvptx64": "nvptx64", "x86_64": "x86-64", "amd64": "x86-64"}
+_ASSEMBLY = ("llvm.module_asm", "asm_string", "ptxCode")
 _REFERENCE = re.compile(rf"{STRING}|@({STRING}|[\w$.-]+)")
 
 
@@ -135,6 +136,16 @@ class SymbolTable:
             for name in entry.references:
                 users[name].append(entry)
         return dict(uses), dict(users)
+
+    @cached_property
+    def globals(self) -> set[str]:
+        return {entry.name for entry in self.entries.values() if entry.op.name not in FUNCTIONS}
+
+    @cached_property
+    def words_in_assembly(self) -> set[str]:
+        """Assembly can name a symbol without a reference that MLIR sees."""
+        texts = (op.attributes.get(key, "") for op in self.module.walk() for key in _ASSEMBLY)
+        return {word for text in texts for word in re.findall(r"[\w$.]+", re.sub(r"\\..", " ", text))}
 
     def users(self, entry: Entry) -> list[Entry]:
         return self._mentions[1].get(entry.name, [])

@@ -13,6 +13,16 @@ from gpumemlab.verifier.smt.limits import Unsupported
 from gpumemlab.verifier.smt.terms import FALSE
 
 MAX_CALL_DEPTH = 16
+_NO_RETURN_IN_C = {
+    "abort",
+    "exit",
+    "_exit",
+    "_Exit",
+    "quick_exit",
+    "longjmp",
+    "__assert_fail",
+    "__assertfail",
+}
 _UNDERSTOOD = {"llvm.noundef", "llvm.signext", "llvm.zeroext", "llvm.nocapture"}
 
 
@@ -54,7 +64,8 @@ def call(thread: Thread, op: Op, *arguments: Value) -> Steps:
 
 
 def never_returns(function: Op) -> bool:
-    return "noreturn" in function.attributes or '"noreturn"' in function.attributes.get("passthrough", "")
+    stated = "noreturn" in function.attributes or '"noreturn"' in function.attributes.get("passthrough", "")
+    return stated or function.symbol in _NO_RETURN_IN_C
 
 
 def follow(thread: Thread, callee: Program, arguments: Sequence[Value]) -> Steps:

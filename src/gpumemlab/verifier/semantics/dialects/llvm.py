@@ -25,9 +25,9 @@ from gpumemlab.verifier.smt.terms import (
     eq,
     extract,
     less,
-    monomials,
     overflows,
     resize,
+    summands,
 )
 
 DYNAMIC_INDEX = -(2**31)
@@ -94,13 +94,9 @@ def element_pointer(thread: Thread, op: Op, base: Value, *operands: Any) -> list
     if flags and parts:
         poison |= _offset_wraps(steps, parts, flags) | _address_strays(thread, start, parts, flags)
     end = sum(parts, start)
-    if "llvm.ptrtoint" in thread.program.names and not _summands(start) <= _summands(end):
+    if "llvm.ptrtoint" in thread.program.names and not summands(start) <= summands(end):
         raise Opaque  # the index cancels the base, but the result may still reach only the base's allocation
     return [scalar(end, poison)]
-
-
-def _summands(address: Term) -> set[tuple[Term, ...]]:
-    return {product for product, coefficient in monomials(address) if product and coefficient == 1}
 
 
 def _offset_wraps(steps: Sequence[tuple[Term, int]], parts: Sequence[Term], flags: int) -> Term:
