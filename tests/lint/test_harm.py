@@ -57,7 +57,7 @@ def carried_out(message, line):
         line = line.replace(template, f"{{ {template} }}")
     if "no semicolon" in message:
         line = line.replace(template, template + ";")
-    if "add .shared to the opcode" in message:
+    if "add .shared" in message:
         line = line.replace(".u32 ", ".shared.u32 ")
     return line
 

@@ -11,6 +11,7 @@ from gpumemlab.lint.widths import BITS
 
 _SPACES = ("shared", "global", "local", "const", "param")
 _WIDE = ("generic", "global")
+_NAME_THE_SPACE = "add .shared or .shared::cluster to the opcode"
 # Their brackets hold a handle, or an address in tensor memory.
 _NO_ADDRESS = ("tex", "tld4", "txq", "suld", "sust", "sured", "suq", "tcgen05")
 
@@ -48,7 +49,7 @@ def _faults(body: Body, name: str, space: str, opcode: str) -> Iterator[Fault]:
     kind = address_kind(body.statement.keyword, operand.expression)
     takes = f"`{opcode}` takes a {space} address there"
     if space in _WIDE and kind == "shared":
-        advice = "add .shared to the opcode" if space == "generic" else "check the order of the operands"
+        advice = _NAME_THE_SPACE if space == "generic" else "check the order of the operands"
         yield Fault(
             "address-space", "warning", f"{name} is an offset in shared memory, but {takes}: {advice}"
         )
@@ -59,6 +60,6 @@ def _faults(body: Body, name: str, space: str, opcode: str) -> Iterator[Fault]:
         # Right in a 32-bit build, which old code still provides for.
         advice = 'pass the whole pointer as "l"'
         if space == "generic":
-            advice = f"add .shared to the opcode if it is an offset in shared memory, or else {advice}"
+            advice = f"{_NAME_THE_SPACE} if it is an offset in shared memory, or else {advice}"
         problem = f"{name} has {bits} bits, but {takes}, which has 64 in a 64-bit build"
         yield Fault("width-mismatch", "warning", f"{problem}: {advice}")

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, takewhile
 from typing import Literal, NamedTuple
 
 from tree_sitter import Node
@@ -13,6 +13,8 @@ from gpumemlab.lint.statement import Operand
 _LOOK_BACK = 200
 _PARAMETERS = ("parameter_declaration", "optional_parameter_declaration")
 _REPEATED = ("for_statement", "for_range_loop", "while_statement", "do_statement", "lambda_expression")
+_BARRIER = re.compile(r'__syncthreads|__threadfence|_*asm.*"memory"', re.DOTALL)
+_ACCESS = re.compile(r"[\[*.]|->|\b(?!if\b|assert\b|defined\b)\w+\s*[(<]|\breturn\b")
 _VARIABLE = re.compile(r"([A-Za-z_]\w*)((?:\.\w+|\[\w+\])*)")
 
 
@@ -36,6 +38,23 @@ def is_emitted_once(keyword: Node | None) -> bool:
     if keyword is None or any(node.type in _REPEATED for node in ancestors(keyword)):
         return False
     return "__global__" in _head(_function(keyword))
+
+
+def adjoins_barrier(keyword: Node | None, side: Literal["prev", "next"]) -> bool:
+    """Whether the nearest statement on that side that could touch memory stops the compiler anyway."""
+    for node in takewhile(
+        lambda node: node.type != "function_definition", ancestors(keyword) if keyword else ()
+    ):
+        other = node
+        is_in_sequence = node.parent and node.parent.type.startswith(("compound_statement", "preproc_"))
+        while is_in_sequence and (other := getattr(other, f"{side}_named_sibling")):
+            if other.type in ("comment", "preproc_else", "preproc_elif") or other.type.endswith("expression"):
+                continue
+            if other.type == "expression_statement" and _BARRIER.match(text_of(other)):
+                return True
+            if _ACCESS.search(text_of(other)):
+                return False
+    return False
 
 
 def holds_value(keyword: Node | None, expression: str) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from gpumemlab.ir.ptx_isa import form_of
 from gpumemlab.lint.body import Body
-from gpumemlab.lint.context import is_emitted_once
+from gpumemlab.lint.context import adjoins_barrier, is_emitted_once
 from gpumemlab.lint.flow import Step
 from gpumemlab.lint.report import Fault
 
@@ -83,9 +83,21 @@ def _unordered(body: Body) -> Iterator[Fault]:
         problem = f"the compiler may drop `{needed[0]}`, or run it once for a whole loop"
         advice = "pass is_pure=False" if statement.is_triton else advice
         yield Fault("not-volatile", "warning", f"{problem}: {advice}")
-    elif ordering:
+    elif ordering and not _is_shielded(body):
         problem = f"`{ordering[0]}` orders memory, but the compiler may move loads and stores across it"
         yield Fault("no-memory-clobber", "warning", f'{problem}: add a "memory" clobber')
+
+
+def _is_shielded(body: Body) -> bool:
+    """An acquire needs a compiler barrier after it, a release one before it, and a full fence both."""
+    for step in filter(_orders_memory, body.flow.steps):
+        only_releases = not _suffixes(step).isdisjoint({"release", "arrive"})
+        only_acquires = not _suffixes(step).isdisjoint({"acquire", "try_wait", "test_wait"})
+        if not only_releases and not adjoins_barrier(body.statement.keyword, "next"):
+            return False
+        if not only_acquires and not adjoins_barrier(body.statement.keyword, "prev"):
+            return False
+    return True
 
 
 def _outer_names(body: Body) -> list[str]:
