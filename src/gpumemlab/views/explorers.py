@@ -180,7 +180,6 @@ def explore_layout() -> Explorer:
             "offset": 3,
         },
         "float3, float4": {"type_text": "struct S { int a; float3 b; int c; float4 d; };", "offset": 20},
-        "in MLIR": {"type_text": "!llvm.struct<(i8, f64, i16)>"},
         "array of i24": {"type_text": "!llvm.array<4 x i24>", "offset": 4},
         "MLIR's i64": {"type_text": "!llvm.struct<(i32, i64)>", "offset": 4, "target": "mlir-default"},
         "a billion": {"type_text": "struct S { char a; float b[1000000000]; };"},
