@@ -155,7 +155,7 @@ class UnknownProducts(BitVectors):
 class Integers(BitVectors):
     """64-bit terms as signed integers.
 
-    A result that does not fit is an unknown function of the true one, and what has no reading over the
+    A result that does not fit wraps round, as it does at 64 bits, and what has no reading over the
     integers is left uninterpreted. So every solution at 64 bits is one here too.
     """
 
@@ -165,9 +165,9 @@ class Integers(BitVectors):
         super().__init__(formula, named=parts)
         low, high = self.number(2**63, 64), 2**63 - 1
         head = [
-            "(declare-fun wrapped (Int) Int)",
+            "(declare-fun turns (Int) Int)",
             f"(define-fun fits ((n Int)) Bool (and (<= {low} n) (<= n {high})))",
-            "(define-fun word ((n Int)) Int (ite (fits n) n (wrapped n)))",
+            f"(define-fun word ((n Int)) Int (ite (fits n) n (- n (* {2**64} (turns n)))))",
         ]
         facts = [
             f"(fits {name})" for term, name in self.names.items() if term.width == 64 and term.value is None
