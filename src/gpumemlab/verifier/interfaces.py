@@ -3,6 +3,7 @@
 from gpumemlab.ir import Op
 from gpumemlab.ir.text import inside, split
 from gpumemlab.verifier.semantics.grid import KNOWN_EXTENTS
+from gpumemlab.verifier.semantics.promises import has_options
 from gpumemlab.verifier.semantics.symbol_table import Entry
 
 _DEFAULTS = {
@@ -15,7 +16,6 @@ _DEFAULTS = {
 }
 _COMPARED_ELSEWHERE = {"sym_name", "function_type", "workgroup_attributions", *KNOWN_EXTENTS}
 _ONLY_FOR_PASSES = {"gpu.container_module", "dlti.dl_spec"}
-_NAMES_A_MACHINE = {"chip", "triple", "features", "O"}
 
 
 def signature(entry: Entry) -> tuple[tuple[str, ...], tuple[str, ...], bool]:
@@ -46,14 +46,8 @@ def changed_surroundings(old: Entry, new: Entry) -> str | None:
         for key in changed_attributes(ours, theirs):
             same_layout = key == "llvm.data_layout" and layouts[0] == layouts[1]
             first_target = (
-                key == "targets" and key not in ours.attributes and _has_no_options(theirs.attributes[key])
+                key == "targets" and key not in ours.attributes and not has_options(theirs.attributes[key])
             )
             if not (key in _ONLY_FOR_PASSES or same_layout or first_target):
                 return f"the attribute {key} of its {ours.name} changed"
     return None
-
-
-def _has_no_options(targets: str) -> bool:
-    """Such as fast math, or libraries to link."""
-    options = (option for target in split(inside(targets)) for option in split(inside(target)))
-    return {option.partition(" ")[0] for option in options} <= _NAMES_A_MACHINE

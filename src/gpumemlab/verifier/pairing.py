@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -125,6 +126,8 @@ class _Modules:
             cause, reason = Cause.INTERFACE, "the sizes that it is launched with changed"
         elif old.index_width != 64:
             cause, reason = Cause.UNMODELLED, f"cannot model an `index` of {old.index_width} bits"
+        elif target and re.search(r"\bp\d*:(\d+):\d+:\d+:(?!\1\b)", target.layout_string):
+            cause, reason = Cause.UNMODELLED, "cannot model pointers that are indexed with fewer bits"
         elif target is None and any(op.name in _ON_LAYOUT for op in old.op.walk()):
             cause, reason = Cause.UNMODELLED, origin
         else:

@@ -85,7 +85,8 @@ def smallest(
 def _shapes(program: Program, free: list[Parameter], stage: Stage, alignment: int) -> Term:
     """Views are sound, and each pointer has a buffer of its own or shares an earlier one."""
     conditions = []
-    promised = any(_PROMISES_NO_ALIAS.search(f"{op.name} {op.attributes}") for op in program.ops)
+    ops = (op for op, _ in program.ops_run_by(program.function))
+    promised = any(_PROMISES_NO_ALIAS.search(f"{op.name} {op.attributes}") for op in ops)
     pointers = [each for each in free if each.role == "address"]
     for number, each in enumerate(pointers):
         options, size = [eq(each.symbol, buffer_address(number))], 1

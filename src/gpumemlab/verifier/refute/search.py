@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import tee
 
+from gpumemlab.ir.text import dictionary, inside
 from gpumemlab.verifier.prove.refinement import Comparison
 from gpumemlab.verifier.prove.symbolic import Symbolic
 from gpumemlab.verifier.prove.unrolled import Unrolled
@@ -18,9 +19,9 @@ from gpumemlab.verifier.refute.difference import difference
 from gpumemlab.verifier.refute.sampling import AllThreads, leaves_threads_out, rule_out_others
 from gpumemlab.verifier.semantics.alignment import as_arithmetic, has_claim
 from gpumemlab.verifier.semantics.catalogue import is_foreign
-from gpumemlab.verifier.semantics.dialects.functions import never_returns
 from gpumemlab.verifier.semantics.grid import ThreadId, id_symbol
-from gpumemlab.verifier.semantics.program import Program
+from gpumemlab.verifier.semantics.program import Program, attributes_at
+from gpumemlab.verifier.semantics.promises import of_llvm, unknown_promises
 from gpumemlab.verifier.semantics.symbol_table import CALLS
 from gpumemlab.verifier.semantics.world import Breach
 from gpumemlab.verifier.smt.clock import Clock, OutOfTime
@@ -72,8 +73,8 @@ class Search:
     strict: bool = True  # BEFORE must meet its preferences
 
     def run(self) -> Counterexample | None:
-        stated = {name for name in self.before.argument_attributes if name.startswith("llvm.")}
-        if stated - _KEPT_BY_EVERY_INPUT or never_returns(self.before.function):
+        promised = unknown_promises(self.before.function) - {"memory_effects"}
+        if promised or of_llvm(self.before.argument_attributes) - _KEPT_BY_EVERY_INPUT:
             return None
         return self._in_stages() or self._misaligned() or self._straying()
 
@@ -202,7 +203,7 @@ class Search:
         return None
 
     def _confirm(self, expected: Concrete, clock: Clock) -> Counterexample | None:
-        if expected.ending.undecided or self._rewrites_foreign_ops():
+        if expected.ending.undecided or self._rewrites_foreign_ops() or not _keeps_to_its_effects(expected):
             return None
         for backwards in (False, True)[: 1 + (expected.launches > 0 and not expected.threads.sampled)]:
             schedule = replace(expected.threads.schedule, backwards=backwards)
@@ -226,6 +227,23 @@ class Search:
         """Then the pass knows what they mean, and so where they are undefined."""
         ours, theirs = ({op.name for op in side.ops if is_foreign(op)} for side in (self.before, self.after))
         return not ours <= theirs
+
+
+def _keeps_to_its_effects(run: Concrete) -> bool:
+    """Whether the run is known to use only the memory that the function and its arguments say it does."""
+    function = run.program.function
+    effects = dictionary(f"{{{inside(function.attributes.get('memory_effects', ''))}}}")
+    if effects and run.events:
+        return False
+    stated = attributes_at(function)
+    for touch in (each for each in run.touches if not each.buffer.request):
+        owner, verb = run.given.buffers.get(touch.buffer.base.value or 0), "write" if touch.writes else "read"
+        if effects.get("argMem" if owner else "other", verb) not in (verb, "readwrite"):
+            return False
+        forbidding = "llvm.readnone", "llvm.readonly" if touch.writes else "llvm.writeonly"
+        if owner and stated and not stated[owner.argument].keys().isdisjoint(forbidding):
+            return False
+    return True
 
 
 def _ids(place: ThreadId | None, launch: int) -> Model | None:

@@ -65,6 +65,9 @@ _WAITS_FOR_REGIONS = _names(
     | linalg\.\w+ | tensor\.(generate|pad) | vector\.mask | gpu\.all_reduce"""
 )
 
+_STARTS_A_COPY = ("memref.dma_start", "affine.dma_start")
+_AWAITED = _names(r"!([\w]+\.)*async\.")
+
 _HOST_OPS = _names(
     r"""(arith|index|math|complex|ub|builtin|func|cf|scf|affine|memref|vector|llvm|tensor|linalg|bufferization
         |test)\..*
@@ -85,7 +88,8 @@ def is_pure(op: Op) -> bool:
 
 
 def is_always_defined(op: Op) -> bool:
-    return bool(_TOTAL.fullmatch(op.name) or _TOTAL_EFFECTS.fullmatch(op.name))
+    bounded = "upper_bound" in op.attributes or "range" in op.attributes
+    return not bounded and bool(_TOTAL.fullmatch(op.name) or _TOTAL_EFFECTS.fullmatch(op.name))
 
 
 def is_never_poison(op: Op) -> bool:
@@ -123,6 +127,11 @@ def may_outlast(op: Op) -> bool:
     if op.name == "gpu.launch":
         return bool(op.results)
     return bool(op.regions) and not (runs_regions_in_turn(op) or _WAITS_FOR_REGIONS.fullmatch(op.name))
+
+
+def starts_work(op: Op) -> bool:
+    """Whether something that it starts may use memory beside the ops that follow it."""
+    return may_outlast(op) or op.name in _STARTS_A_COPY or any(map(_AWAITED.match, op.result_types))
 
 
 def may_change_threads(scopes: Sequence[Op]) -> bool:

@@ -12,7 +12,7 @@ _DEVICE_DIALECTS = ("gpu.", "nvvm.", "rocdl.", "spirv.", "omp.", "acc.")
 def concurrent_functions(symbols: SymbolTable) -> set[Entry]:
     bodies = [entry for entry in symbols.entries.values() if entry.has_body]
     outside = {entry: list(_outside_launches(entry.op)) for entry in bodies}
-    detached = {entry for entry in bodies if any(map(catalogue.may_outlast, outside[entry]))}
+    detached = {entry for entry in bodies if any(map(catalogue.starts_work, outside[entry]))}
     found = detached | {entry for entry in bodies if _is_on_device(entry, outside[entry])}
     callees = {entry: {symbols.callee(op, entry) for op in outside[entry]} for entry in bodies}
     while callers := {entry for entry in bodies if entry not in found and callees[entry] & found}:

@@ -150,6 +150,10 @@ def _honour(thread: Thread, op: Op, keys: set[str], operands: Sequence[Value]) -
     for key in stated:
         why = f"has the attribute {key}, which is not modelled"
         thread.require_as_before((op.name, key, op.attributes[key]), terms, why)
+        # The sides name their private blocks differently. What matters there is which tags meet on one block.
+        for base in (base for leaf in leaves(tuple(operands)) for base in leaf.bits.locals):
+            for other in thread.world.tag(base, f"{key} = {op.attributes[key]}"):
+                thread.require_as_before(other, [], why)
 
 
 def iterate(

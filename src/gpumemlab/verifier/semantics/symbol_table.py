@@ -142,6 +142,10 @@ class SymbolTable:
         return {entry.name for entry in self.entries.values() if entry.op.name not in FUNCTIONS}
 
     @cached_property
+    def thread_locals(self) -> set[str]:
+        return {entry.name for entry in self.entries.values() if "thread_local_" in entry.op.attributes}
+
+    @cached_property
     def words_in_assembly(self) -> set[str]:
         """Assembly can name a symbol without a reference that MLIR sees."""
         texts = (op.attributes.get(key, "") for op in self.module.walk() for key in _ASSEMBLY)

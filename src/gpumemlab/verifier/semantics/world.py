@@ -140,6 +140,7 @@ class World(ABC):
         self.events: list[Event] = []
         self.assumed: Assumed = set()
         self.returned = TRUE  # every call so far has come back
+        self._tags: dict[Term, set[str]] = {}
         self.steps = self.launches = self.asm_calls = 0
 
     def tick(self) -> None:
@@ -151,6 +152,12 @@ class World(ABC):
 
     def assume(self, assumption: Assumption, detail: str = "") -> None:
         self.assumed.add((assumption, detail))
+
+    def tag(self, base: Term, attribute: str) -> list[frozenset[str]]:
+        """Note an attribute of an access to a private block. Returns it paired with each other one there."""
+        tags = self._tags.setdefault(base, set())
+        tags.add(attribute)
+        return [frozenset((attribute, other)) for other in sorted(tags - {attribute})]
 
     def next_launch(self) -> int:
         self.launches += 1

@@ -1,6 +1,7 @@
 """Terms as SMT-LIB text. Names are numbers, so none of the user's text reaches the solver."""
 
 from collections.abc import Sequence
+from functools import partial, reduce
 from typing import NamedTuple
 
 from gpumemlab.verifier.smt.limits import TooLarge
@@ -159,12 +160,16 @@ class Integers(BitVectors):
     integers is left uninterpreted. So every solution at 64 bits is one here too.
     """
 
-    def __init__(self, formula: Term, exact: Sequence[Exact]) -> None:
+    def __init__(self, formula: Term, exact: Sequence[Exact], *, linear: bool) -> None:
+        """If it is `linear`, a product of two unknowns is uninterpreted too, which is often enough."""
         results = {each: each.result for each in exact}
         parts = [term for each in results for term in (each.guard, each.left, each.right, results[each])]
         super().__init__(formula, named=parts)
         low, high = self.number(2**63, 64), 2**63 - 1
         head = [
+            "(declare-fun times (Int Int) Int)"
+            if linear
+            else "(define-fun times ((a Int) (b Int)) Int (* a b))",
             "(declare-fun turns (Int) Int)",
             f"(define-fun fits ((n Int)) Bool (and (<= {low} n) (<= n {high})))",
             f"(define-fun word ((n Int)) Int (ite (fits n) n (- n (* {2**64} (turns n)))))",
@@ -186,6 +191,12 @@ class Integers(BitVectors):
         value = to_signed(value, width)
         return str(value) if value >= 0 else f"(- {-value})"
 
+    def product(self, factors: list[str], width: int) -> str:
+        if width != 64:
+            return super().product(factors, width)
+        self.multiplies |= len(factors) > 1
+        return reduce(partial(_call, "times"), factors) if factors else "1"
+
     def definition(self, term: Term) -> str:
         widths = {term.width, *(arg.width for arg in term.args)}
         if 64 not in widths or term.op in ("apply", "eq", "ite", "select", "store"):
@@ -193,7 +204,9 @@ class Integers(BitVectors):
         x, y = self.names[term.args[0]], self.names[term.args[-1]]
         match term.op:
             case "sum":
-                factors = ([self.number(c, 64), *map(self.names.__getitem__, part)] for part, c in term.data)
+                factors = (
+                    [self.number(c, 64), self.product([*map(self.bits, part)], 64)] for part, c in term.data
+                )
                 return _call("word", _call("+", "0", *(_call("*", "1", *product) for product in factors)))
             case "add" | "mul":
                 return _call("word", _call(_SIGNS[term.op], x, y))

@@ -68,7 +68,11 @@ def _with_small_factors(formula: Term, clock: Clock, wanted: Sequence[Term]) -> 
 
 def impossible_over_integers(formula: Term, clock: Clock, exact: Sequence[Exact] = ()) -> bool:
     """Whether the formula has no solution in which the `exact` operations do not overflow."""
-    return bool(_ask(z3.Solver(), Integers(formula, exact), clock, clock.left())[0] == z3.unsat)
+    script = Integers(formula, exact, linear=True)
+    answer = _ask(z3.Solver(), script, clock, clock.left() / (3 if script.multiplies else 1))[0]
+    if answer != z3.unsat and script.multiplies:
+        answer = _ask(z3.Solver(), Integers(formula, exact, linear=False), clock, clock.left())[0]
+    return bool(answer == z3.unsat)
 
 
 class Session:

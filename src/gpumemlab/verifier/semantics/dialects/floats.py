@@ -12,6 +12,7 @@ from gpumemlab.verifier.semantics.assumptions import Assumption
 from gpumemlab.verifier.semantics.dialects.integers import lanewise
 from gpumemlab.verifier.semantics.floating import FLOAT_FORMATS, float_bits, float_value
 from gpumemlab.verifier.semantics.interpreter import meaning
+from gpumemlab.verifier.semantics.promises import has_plain_floats
 from gpumemlab.verifier.semantics.values import Scalar, Value, scalar
 from gpumemlab.verifier.semantics.world import Opaque, Thread
 from gpumemlab.verifier.smt.terms import apply, const
@@ -36,8 +37,8 @@ def _strict_type(thread: Thread, op: Op) -> str:
     return str(type_.element if isinstance(type_, VectorType) else type_)
 
 
-def _numbers(type_: str, *operands: Scalar) -> list[float] | None:
-    if type_ not in FLOAT_FORMATS:
+def _numbers(thread: Thread, type_: str, *operands: Scalar) -> list[float] | None:
+    if type_ not in FLOAT_FORMATS or not has_plain_floats(thread.program.entry):
         return None
     numbers = [float_value(each.bits.value, type_) for each in operands if each.bits.value is not None]
     finite = [number for number in numbers if number is not None and math.isfinite(number)]
@@ -46,7 +47,7 @@ def _numbers(type_: str, *operands: Scalar) -> list[float] | None:
 
 def compute(thread: Thread, operation: str, type_: str, left: Scalar, right: Scalar) -> Scalar:
     left, right = thread.settle(left), thread.settle(right)
-    numbers, poison = _numbers(type_, left, right), left.poison | right.poison
+    numbers, poison = _numbers(thread, type_, left, right), left.poison | right.poison
     # A double has so many more digits that rounding twice gives the same as rounding once.
     if numbers and operation in _EXACT and (operation != "div" or numbers[1]):
         bits = float_bits(_EXACT[operation](*numbers), type_)
@@ -70,7 +71,10 @@ def compare(thread: Thread, op: Op, left: Value, right: Value) -> list[Value]:
 
     def lane(a: Scalar, b: Scalar) -> Scalar:
         a, b = thread.settle(a), thread.settle(b)
-        numbers, holds = _numbers(type_, a, b), apply(f"compare {predicate} {type_}", [a.bits, b.bits], 1)
+        numbers, holds = (
+            _numbers(thread, type_, a, b),
+            apply(f"compare {predicate} {type_}", [a.bits, b.bits], 1),
+        )
         if numbers and predicate % 7 and predicate < 14:  # without NaNs, 8 to 13 repeat 1 to 6
             holds = const(_ORDERED[predicate % 7 - 1](*numbers), 1)
         return scalar(holds, a.poison | b.poison)

@@ -1,28 +1,19 @@
 """Entering a function, and calling one."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from gpumemlab.ir import Op
 from gpumemlab.verifier.semantics.dialects.gpu import attributed_buffers
 from gpumemlab.verifier.semantics.interpreter import at_line, bind, meaning, run_region
 from gpumemlab.verifier.semantics.program import Program, attributes_at
+from gpumemlab.verifier.semantics.promises import never_returns, of_llvm, unknown_promises
 from gpumemlab.verifier.semantics.values import Value, leaves
 from gpumemlab.verifier.semantics.world import Opaque, Steps, Thread
 from gpumemlab.verifier.smt.limits import Unsupported
 from gpumemlab.verifier.smt.terms import FALSE
 
 MAX_CALL_DEPTH = 16
-_NO_RETURN_IN_C = {
-    "abort",
-    "exit",
-    "_exit",
-    "_Exit",
-    "quick_exit",
-    "longjmp",
-    "__assert_fail",
-    "__assertfail",
-}
 _UNDERSTOOD = {"llvm.noundef", "llvm.signext", "llvm.zeroext", "llvm.nocapture"}
 
 
@@ -38,7 +29,7 @@ def run_function(thread: Thread, arguments: Sequence[Value]) -> Steps:
     _check_defined(thread, attributes_at(function), arguments)
     results = yield from run_region(thread, function.regions[0], [*arguments, *buffers])
     _check_defined(thread, promised := attributes_at(function, "res_attrs"), results)
-    if any(_of_llvm(each) - _UNDERSTOOD for each in promised):
+    if any(of_llvm(each) - _UNDERSTOOD for each in promised):
         thread.world.vouch(thread, FALSE)
     return results
 
@@ -47,10 +38,6 @@ def _check_defined(thread: Thread, attributes: Sequence[Mapping[str, str]], valu
     for stated, value in zip(attributes, values, strict=False):
         for part in leaves(value) if "llvm.noundef" in stated else ():
             thread.defined(part, "value as `noundef`")
-
-
-def _of_llvm(names: Iterable[str]) -> set[str]:
-    return {name for name in names if name.startswith("llvm.")}
 
 
 @meaning("func.call llvm.call", any_type=True, any_attribute=True)
@@ -63,19 +50,15 @@ def call(thread: Thread, op: Op, *arguments: Value) -> Steps:
     raise Opaque
 
 
-def never_returns(function: Op) -> bool:
-    stated = "noreturn" in function.attributes or '"noreturn"' in function.attributes.get("passthrough", "")
-    return stated or function.symbol in _NO_RETURN_IN_C
-
-
 def follow(thread: Thread, callee: Program, arguments: Sequence[Value]) -> Steps:
     """Run the callee's body, unless the call or the callee promises something that has no model."""
     op = thread.op
     at_call = {name for key in ("arg_attrs", "res_attrs") for each in attributes_at(op, key) for name in each}
-    stated = _of_llvm(callee.argument_attributes | at_call)
-    fast = not op.attributes.get("fastmathFlags", "<none>").endswith("<none>")
+    stated = of_llvm(callee.argument_attributes | at_call)
+    conventions = {each.attributes.get("CConv") for each in (op, callee.function)}
+    promised = stated - _UNDERSTOOD or unknown_promises(op) or unknown_promises(callee.function)
     variadic = len(arguments) != len(callee.entry.argument_types)
-    if stated - _UNDERSTOOD or fast or variadic or never_returns(callee.function):
+    if promised or variadic or len(conventions) > 1:
         thread.world.vouch(thread, FALSE)
         raise Opaque
     if thread.calls >= MAX_CALL_DEPTH:

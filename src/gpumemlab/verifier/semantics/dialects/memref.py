@@ -90,7 +90,9 @@ def _element(
             break
         root, inner = root.in_parent(inner)
     address = view.base + _linear(view, indices) * layout.size
-    thread.world.claim_alignment(thread, address, op.integer("alignment", 1), stated=True)
+    # Lowering claims the element's alignment. The caller's memrefs have that, but an alloca may state less.
+    implied = layout.alignment if address.locals else 1
+    thread.world.claim_alignment(thread, address, op.integer("alignment", implied), stated=True)
     return Access(address, layout.store_size, type_.space, ordering, view, indices, root.backed)
 
 

@@ -9,7 +9,7 @@ from gpumemlab.verifier.semantics import catalogue
 from gpumemlab.verifier.semantics.assumptions import Assumption
 from gpumemlab.verifier.semantics.events import EventKind, Signature
 from gpumemlab.verifier.semantics.interpreter import HINTS, meaning
-from gpumemlab.verifier.semantics.symbol_table import CALLS
+from gpumemlab.verifier.semantics.symbol_table import CALLS, references
 from gpumemlab.verifier.semantics.unknowns import taint_of
 from gpumemlab.verifier.semantics.values import Descriptor, Scalar, Value, build_all, leaves, scalar
 from gpumemlab.verifier.semantics.world import Steps, Thread
@@ -42,7 +42,7 @@ def unknown(thread: Thread, op: Op, *operands: Value) -> list[Value] | Steps:
     if op.regions:
         return world.unmodelled_regions(thread, _signature(op), operands)
     elsewhere = catalogue.may_tell_threads_apart(op) and catalogue.may_change_threads(thread.scopes)
-    if catalogue.is_pure(op) and not elsewhere:
+    if catalogue.is_pure(op) and not (elsewhere or references([op]) & thread.program.symbols.thread_locals):
         return _function(thread, op, operands)
     callee = thread.program.symbols.callee(op, thread.program.entry)
     external = catalogue.is_foreign(op) or bool(callee and not callee.has_body)
