@@ -1,0 +1,1 @@
+"""Mutates pairs, runs both sides with lli, and holds the verdict against what happened."""
