@@ -166,13 +166,14 @@ class Integers(BitVectors):
         parts = [term for each in results for term in (each.guard, each.left, each.right, results[each])]
         super().__init__(formula, named=parts)
         low, high = self.number(2**63, 64), 2**63 - 1
+        wrapped = f"(- n (* {2**64} (turns n)))"
         head = [
             "(declare-fun times (Int Int) Int)"
             if linear
             else "(define-fun times ((a Int) (b Int)) Int (* a b))",
             "(declare-fun turns (Int) Int)",
             f"(define-fun fits ((n Int)) Bool (and (<= {low} n) (<= n {high})))",
-            f"(define-fun word ((n Int)) Int (ite (fits n) n (- n (* {2**64} (turns n)))))",
+            f"(define-fun word ((n Int)) Int {wrapped if linear else f'(ite (fits n) n {wrapped})'})",
         ]
         facts = [
             f"(fits {name})" for term, name in self.names.items() if term.width == 64 and term.value is None

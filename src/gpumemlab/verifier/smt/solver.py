@@ -68,9 +68,10 @@ def _with_small_factors(formula: Term, clock: Clock, wanted: Sequence[Term]) -> 
 
 def impossible_over_integers(formula: Term, clock: Clock, exact: Sequence[Exact] = ()) -> bool:
     """Whether the formula has no solution in which the `exact` operations do not overflow."""
-    script = Integers(formula, exact, linear=True)
-    answer = _ask(z3.Solver(), script, clock, clock.left() / (3 if script.multiplies else 1))[0]
-    if answer != z3.unsat and script.multiplies:
+    script, simplex = Integers(formula, exact, linear=True), z3.SimpleSolver()
+    simplex.set("arith.solver", 2)  # Z3's older arithmetic is far quicker on sums that wrap round
+    answer = _ask(simplex, script, clock, clock.left() / 4)[0]
+    if answer == z3.unknown or (answer == z3.sat and script.multiplies):
         answer = _ask(z3.Solver(), Integers(formula, exact, linear=False), clock, clock.left())[0]
     return bool(answer == z3.unsat)
 
