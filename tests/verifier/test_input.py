@@ -193,11 +193,14 @@ def test_bad_input_that_takes_a_compiler_to_see(sides, options, message):
         ((FOLDS,), {"passes": " "}, "no passes"),
         ((FOLDS,), {"passes": "cse", "target": "mlir-default"}, "choose from nvptx64, x86-64"),
         ((FOLDS,), {"passes": "cse", "timeout": float("nan")}, "timeout"),
+        ((FOLDS,), {"passes": "cse", "timeout": None}, "timeout"),
+        ((FOLDS,), {"passes": 1.5}, "passes must be"),
+        ((FOLDS,), {"passes": (None,)}, "passes must be"),
         (("kernel.mlir",), {"passes": "cse"}, "looks like a file name"),
         ((" " * (MAX_BYTES + 1),), {"passes": "cse"}, "8 MiB"),
         (("module {" * 10_000,), {"passes": "cse"}, "nests more than"),
     ],
-    ids=range(8),
+    ids=range(11),
 )
 def test_bad_input_is_refused_before_any_compiler_runs(sides, options, message, monkeypatch):
     monkeypatch.setenv("GPUMEMLAB_PATH", "")

@@ -33,7 +33,9 @@ _STARTED = re.compile(r"^Pass Manager with \d+ passes:", re.MULTILINE)
 def pass_list(passes: str | Sequence[str]) -> tuple[str, ...]:
     """Takes "a,b", "--a --b", "builtin.module(a,func.func(b))" or a list of such."""
     found: list[str] = []
-    for text in [passes] if isinstance(passes, str) else passes:
+    for text in passes if isinstance(passes, Iterable) and not isinstance(passes, str) else [passes]:
+        if not isinstance(text, str):
+            raise InputError(f"passes must be a string or a list of strings, and {text!r:.60} is neither")
         for part in (word for piece in split(text.strip()) for word in split(piece, " ")):
             if whole := re.fullmatch(r"builtin\.module\((.*)\)", part, re.DOTALL):
                 found += split(whole[1])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
@@ -35,12 +36,18 @@ def decide(
             return replace(_decide(before, after, source, clock, handovers), name=name)
     except OutOfTime:
         return FunctionReport.unknown(name, Cause.OUT_OF_TIME, f"the solver ran out of time ({seconds:g} s)")
-    except RecursionError:
-        return FunctionReport.unknown(name, Cause.TOO_LARGE, "an expression is too deeply nested")
     except (Unsupported, InputError) as error:
         cause = Cause.TOO_LARGE if isinstance(error, TooLarge) else Cause.UNMODELLED
         return FunctionReport.unknown(name, cause, f"cannot model {error}")
-    except Exception as error:  # one function must not hide the others, nor exit as a refutation does
+
+
+def guarded(name: str, attempt: Callable[[], FunctionReport | None]) -> FunctionReport | None:
+    """One function must not hide the others, and a fault of ours must not exit as a refutation does."""
+    try:
+        return attempt()
+    except RecursionError:
+        return FunctionReport.unknown(name, Cause.TOO_LARGE, "an expression is too deeply nested")
+    except Exception as error:
         if os.environ.get(STRICT):
             raise
         reason = f"a fault in the verifier; please report it: {error!r:.200}"

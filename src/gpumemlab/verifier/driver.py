@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import hashlib
-import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from numbers import Real
 from os import PathLike
 from typing import get_args
 
@@ -46,7 +46,7 @@ def verify(
     """
     if (after is None) == (passes is None):
         raise InputError("give either the passes to run or a second version to compare with, but not both")
-    if not (math.isfinite(timeout) and 0 < timeout <= MAX_SECONDS):
+    if not (isinstance(timeout, Real) and 0 < float(timeout) <= MAX_SECONDS):
         raise InputError(f"the timeout must be above 0 and at most {MAX_SECONDS} seconds")
     old = File.of(before, "input" if after is None else "before")
     new = None if after is None else File.of(after, "after")

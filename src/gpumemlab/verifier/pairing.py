@@ -6,12 +6,12 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 from gpumemlab.errors import InputError
 from gpumemlab.ir import Op, parse_module
 from gpumemlab.models.targets import LAYOUT_STRINGS, TARGETS, LlvmTarget
-from gpumemlab.verifier.decide import decide
+from gpumemlab.verifier.decide import decide, guarded
 from gpumemlab.verifier.interfaces import changed_attributes, changed_surroundings, signature
 from gpumemlab.verifier.notes import dropped_attributes, mistyped_pointers, partly_guarded
 from gpumemlab.verifier.prove.handover import Handovers
@@ -80,7 +80,8 @@ class _Modules:
         for key in {**self.old, **self.new}:
             old, new = self.old.get(key), self.new.get(key)
             entry = old or self.new[key]
-            if entry.name and (only is None or entry.name in only) and (found := self._compare(old, new)):
+            wanted = entry.name and (only is None or entry.name in only)
+            if wanted and (found := guarded(entry.name, partial(self._compare, old, new))):
                 line = entry.op.line if old or self.source.shared else None
                 modules = self.before, self.after
                 functions.append(replace(found, line=line, scope=entry.scope, modules=modules))

@@ -1,15 +1,13 @@
 """Finds what a function's callers in the same file may hand it. Any other caller passes defined values."""
 
-from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from gpumemlab.ir import Op
 from gpumemlab.verifier.prove.lockstep import Lockstep
 from gpumemlab.verifier.semantics.catalogue import may_free
 from gpumemlab.verifier.semantics.program import Handover, Program
 from gpumemlab.verifier.semantics.symbol_table import Entry, references
-from gpumemlab.verifier.semantics.values import Descriptor, Value, leaves
+from gpumemlab.verifier.semantics.values import Descriptor, leaves
 from gpumemlab.verifier.smt.clock import Clock, OutOfTime
 from gpumemlab.verifier.smt.limits import Unsupported
 from gpumemlab.verifier.smt.terms import FALSE
@@ -19,45 +17,49 @@ class Handovers:
     """For the functions of one module. Each caller is run once."""
 
     def __init__(self) -> None:
-        self._runs: dict[Entry, Lockstep | None] = {}
+        self._by_caller: dict[Entry, dict[Entry, Handover]] = {}
 
     def to(self, program: Program, clock: Clock) -> Handover:
-        poison: set[int] = set()
-        undefined: set[int] = set()
-        unbacked = False
-        positions, users = range(len(program.entry.argument_types)), program.symbols.users(program.entry)
-        for user in users:
-            run = self._run(program.of(user), clock) if user.has_body else None
-            mentions = [op for op in user.op.walk() if program.entry.name in references([op])]
-            if run is None or any(program.symbols.callee(op, user) is not program.entry for op in mentions):
-                poison.update(positions)
-                unbacked = True
-            for arguments, freed in _calls(run, mentions) if run else ():
-                for position, value in zip(positions, arguments, strict=False):
-                    if any(leaf.poison is not FALSE for leaf in leaves(value)):
-                        poison.add(position)
-                    if any(leaf.undefined.value != 0 for leaf in leaves(value)):
-                        undefined.add(position)
-                    unbacked |= isinstance(value, Descriptor) and (freed or not value.backed)
+        entry = program.entry
+        anything = Handover(frozenset(range(len(entry.argument_types))), memory=True, unbacked=True)
         # Any function of the file may have left poison in a global, and some globals start undefined.
-        memory = bool(users) or not program.entry.references.isdisjoint(program.symbols.globals)
-        return Handover(frozenset(poison), frozenset(undefined), memory, unbacked)
+        found = Handover(memory=not entry.references.isdisjoint(program.symbols.globals))
+        for user in program.symbols.users(entry):
+            found |= self._from(program.of(user), clock).get(entry, anything)
+        return found
 
-    def _run(self, caller: Program, clock: Clock) -> Lockstep | None:
-        """None if it cannot be run, or is being run already because it calls itself."""
-        if caller.entry not in self._runs:
-            self._runs[caller.entry] = None
-            with suppress(Unsupported, OutOfTime):
-                self._runs[caller.entry] = Lockstep.of(
-                    replace(caller, handover=self.to(caller, clock)), clock
-                )
-        return self._runs[caller.entry]
+    def _from(self, caller: Program, clock: Clock) -> dict[Entry, Handover]:
+        """Empty if it cannot be run, or is being run already because it calls itself."""
+        if caller.entry not in self._by_caller:
+            self._by_caller[caller.entry] = {}
+            with suppress(Unsupported, OutOfTime, RecursionError):
+                if caller.entry.has_body:
+                    run = Lockstep.of(replace(caller, handover=self.to(caller, clock)), clock)
+                    self._by_caller[caller.entry] = _handed_over(run)
+        return self._by_caller[caller.entry]
 
 
-def _calls(run: Lockstep, calls: Sequence[Op]) -> Iterator[tuple[Sequence[Value], bool]]:
-    """The arguments of each, and whether anything may have been freed by then."""
-    freed = run.program.handover.unbacked
+def _handed_over(run: Lockstep) -> dict[Entry, Handover]:
+    """To each function that the run uses only by calling it."""
+    program = run.program
+    callees = {op: program.symbols.callee(op, program.entry) for op in program.ops}
+    otherwise_used = references(op for op, callee in callees.items() if callee is None)
+    found = {
+        callee: Handover() for callee in callees.values() if callee and callee.name not in otherwise_used
+    }
+    freed = program.handover.unbacked
     for event in run.events:
-        if event.op in calls:
-            yield event.values, freed
-        freed = freed or may_free(event.op, run.program)
+        if (callee := callees[event.op]) and callee in found:
+            parts = [
+                (position, leaf) for position, value in enumerate(event.values) for leaf in leaves(value)
+            ]
+            found[callee] |= Handover(
+                poison=frozenset(position for position, leaf in parts if leaf.poison is not FALSE),
+                undefined=frozenset(position for position, leaf in parts if leaf.undefined.value != 0),
+                memory=True,
+                unbacked=any(
+                    isinstance(each, Descriptor) and (freed or not each.backed) for each in event.values
+                ),
+            )
+        freed = freed or may_free(event.op, program)
+    return found

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 from functools import cached_property
 
 from gpumemlab.ir import Op
@@ -20,6 +20,9 @@ class Handover:
     undefined: frozenset[int] = frozenset()
     memory: bool = False  # it may hold poison
     unbacked: bool = False  # a memref may have been freed, or may overrun its allocation
+
+    def __or__(self, other: Handover) -> Handover:
+        return Handover(*(ours | theirs for ours, theirs in zip(astuple(self), astuple(other), strict=True)))
 
 
 @dataclass(frozen=True, eq=False)
