@@ -60,9 +60,11 @@ def _decide(
     runs = None
     try:
         handover = handovers.to(before, clock.share(0.2))
-        by_provenance = before.may_equate_pointers or after.may_equate_pointers
+        # Equal addresses may belong to different allocations, and a `ptrtoint` can show that two are equal.
+        by_provenance, keeps_undef = "llvm.ptrtoint" in before.names | after.names, before.makes_undef
         before, after = (
-            replace(side, handover=handover, by_provenance=by_provenance) for side in (before, after)
+            replace(side, handover=handover, by_provenance=by_provenance, keeps_undef=keeps_undef)
+            for side in (before, after)
         )
         runs = Comparison.of(before, after, Lockstep, clock.share(0.5))
         proof = prove(runs, clock)

@@ -163,7 +163,7 @@ class _Modules:
                 else FunctionReport.unknown(new.name, Cause.INTERFACE, f"only AFTER has this {new.op.name}")
             )
         assert old is not None
-        needed = self.symbols[1].users(old) or old.name in self.symbols[1].words_in_assembly
+        needed = self.symbols[1].users(old) or old.name in self.symbols[1].named_elsewhere
         if not needed and (old.is_private or (old.op.name in FUNCTIONS and not old.has_body)):
             return FunctionReport(old.name, "proved", "it was removed, and nothing can refer to it")
         return FunctionReport.unknown(old.name, Cause.INTERFACE, f"only BEFORE has this {old.op.name}")

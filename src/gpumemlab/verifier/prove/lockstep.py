@@ -18,10 +18,10 @@ from gpumemlab.verifier.semantics.events import EventKind, Signature
 from gpumemlab.verifier.semantics.interpreter import finish, iterate, run_region
 from gpumemlab.verifier.semantics.memory import Byte, byte_value
 from gpumemlab.verifier.semantics.program import Program
-from gpumemlab.verifier.semantics.unknowns import Right, taint
-from gpumemlab.verifier.semantics.values import Descriptor, Value, leaves, scalar
+from gpumemlab.verifier.semantics.unknowns import Right, Taint
+from gpumemlab.verifier.semantics.values import Descriptor, Scalar, Value, leaves, scalar
 from gpumemlab.verifier.semantics.world import Launch, Loop, Opaque, Steps, Thread
-from gpumemlab.verifier.smt.terms import FALSE, TRUE, Term, binary, eq, less, symbol
+from gpumemlab.verifier.smt.terms import FALSE, TRUE, Term, apply, binary, eq, less, symbol
 
 
 class Lockstep(Symbolic):
@@ -47,11 +47,19 @@ class Lockstep(Symbolic):
 
     def load_shared(self, thread: Thread, access: Access, address: Term) -> list[Byte]:
         if not (thread.concurrent or access.ordering):
-            return super().load_shared(thread, access, address)
+            return [self._as_forgotten(byte) for byte in super().load_shared(thread, access, address)]
         signature = Signature(EventKind.READ, "a read", (access.count, access.ordering))
         name = self.observe(thread, signature, [scalar(address)], memory=not thread.concurrent)
-        seen = scalar(symbol(name, 8 * access.count), taint(name))
+        seen = thread.arbitrary(name, 8 * access.count)
         return [(seen, index) for index in range(access.count)]
+
+    def _as_forgotten(self, byte: Byte) -> Byte:
+        """The shared store forgets which bits are undefined, so a byte that comes from it may have some."""
+        value = byte[0]
+        if not self.program.keeps_undef or value.bits.op != "select":
+            return byte
+        unset = value.undefined | apply(Taint("undefined in memory"), [value.bits], 8)
+        return Scalar(value.bits & ~unset, unset, value.poison), 0
 
     def store_shared(self, thread: Thread, access: Access, address: Term, data: Sequence[Byte]) -> None:
         if not (thread.concurrent or access.ordering):

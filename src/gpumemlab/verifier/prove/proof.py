@@ -1,5 +1,6 @@
 """One attempt at a proof: what came of it, and what it assumed."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -7,6 +8,7 @@ from gpumemlab.verifier.prove.lockstep import Lockstep
 from gpumemlab.verifier.prove.refinement import Comparison
 from gpumemlab.verifier.semantics.assumptions import Assumed, Assumption
 from gpumemlab.verifier.smt.clock import Clock, OutOfTime
+from gpumemlab.verifier.smt.smtlib import Exact
 from gpumemlab.verifier.smt.solver import impossible_over_integers, solve
 from gpumemlab.verifier.smt.terms import DIVISIONS, TRUE, all_of, subterms
 
@@ -19,20 +21,21 @@ class Proof:
 
 def prove(runs: Comparison, clock: Clock) -> Proof:
     """Raises OutOfTime if Z3 neither finds a proof nor shows that this one fails."""
-    if not _holds_over_integers(runs, clock):
+    # AFTER's affine expressions count as exact only as a rearrangement of BEFORE's.
+    exact = runs.before.conditions.exact and [*runs.before.conditions.exact, *runs.after.conditions.exact]
+    if not _holds_over_integers(runs, exact, clock):
         return Proof(runs.doubt(clock.share(0.4)))
-    if runs.before.conditions.exact or runs.after.conditions.exact:
+    if exact:
         with suppress(OutOfTime):  # a brief try at doing without the assumption
             return Proof(exact_affine=solve(runs.failure, clock.share(0.01)) is not None)
         return Proof(exact_affine=True)
     return Proof()
 
 
-def _holds_over_integers(runs: Comparison, clock: Clock) -> bool:
+def _holds_over_integers(runs: Comparison, exact: Sequence[Exact], clock: Clock) -> bool:
     """Division is far easier over the integers than at 64 bits, and affine expressions are exact there."""
     if runs.mismatch or not runs.goals or runs.doubts_exactness:
         return False
-    exact = [*runs.before.conditions.exact, *runs.after.conditions.exact]
     if not exact and not any(term.op in DIVISIONS and term.width == 64 for term in subterms([runs.failure])):
         return False
     with suppress(OutOfTime):

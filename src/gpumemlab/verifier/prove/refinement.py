@@ -132,7 +132,7 @@ class Comparison:
         made_by = self.before.program.definitions
         wrapping = {name for name, op in made_by.items() if op.name in OPERATIONS and not flags_of(op)}
         for event in self.before.events:
-            handed_on = event.signature.kind in (EventKind.EXIT, EventKind.UNMODELLED)
+            handed_on = event.signature.kind in (EventKind.ENTRY, EventKind.EXIT, EventKind.UNMODELLED)
             for name, value in zip(event.op.operands if handed_on else (), event.values, strict=False):
                 if name in wrapping and isinstance(value, Scalar) and value.bits in new:
                     guard, operation, left, right = theirs[value.bits]

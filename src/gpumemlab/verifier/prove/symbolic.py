@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
+from functools import cached_property
 from typing import Any, Self
 
+from gpumemlab.ir import Op
 from gpumemlab.verifier.prove.conditions import Conditions, Counter, Hints, LocalClaim, Requirement
 from gpumemlab.verifier.prove.heap import Block, Heap, Site
+from gpumemlab.verifier.prove.liveness import dead_ops
 from gpumemlab.verifier.semantics import catalogue
 from gpumemlab.verifier.semantics.alignment import claims, is_aligned, stated_alignment
 from gpumemlab.verifier.semantics.assumptions import Assumption
@@ -104,7 +107,12 @@ class Symbolic(World):
             self.hints.preferences.append(implies(thread.reached, condition))
 
     def take_as_exact(self, thread: Thread, operation: str, left: Term, right: Term) -> None:
-        self.conditions.exact.append(Exact(thread.reached, operation, left, right))
+        if thread.op not in self._unused:  # or it would vouch for the same sum of ops that do wrap
+            self.conditions.exact.append(Exact(thread.reached, operation, left, right))
+
+    @cached_property
+    def _unused(self) -> set[Op]:
+        return {inner for op in dead_ops(self.program.function) for inner in op.walk()}
 
     def observe(
         self,

@@ -107,6 +107,11 @@ def is_foreign(op: Op) -> bool:
     return op.name.partition(".")[0] not in _MLIRS_DIALECTS
 
 
+def foreign_scopes(scopes: Sequence[Op]) -> tuple[str, ...]:
+    """Inside their regions, an op with no model may mean something else, as under another rounding mode."""
+    return tuple(op.name for op in scopes if is_foreign(op))
+
+
 def may_free(op: Op, program: Program) -> bool:
     """Whether this op, or any that it holds or calls, may end the life of a block."""
 
@@ -131,7 +136,11 @@ def may_outlast(op: Op) -> bool:
 
 def starts_work(op: Op) -> bool:
     """Whether something that it starts may use memory beside the ops that follow it."""
-    return may_outlast(op) or op.name in _STARTS_A_COPY or any(map(_AWAITED.match, op.result_types))
+    return (
+        may_outlast(op)
+        or op.name in _STARTS_A_COPY
+        or any(map(_AWAITED.match, op.operand_types + op.result_types))
+    )
 
 
 def may_change_threads(scopes: Sequence[Op]) -> bool:

@@ -90,6 +90,8 @@ def _leave(thread: Thread, block: Block) -> Generator[None, None, tuple[list[Edg
         return [], []
     thread.op = last = block.ops[-1]
     thread.world.tick()
+    if (last.name in TERMINATORS or last.successors) and (keys := last.attributes.keys() - last.properties):
+        _honour(thread, last, keys, operands_of(thread, last))
     if last.name in TERMINATORS:
         return [], operands_of(thread, last)
     if last.name == "llvm.unreachable":
@@ -128,6 +130,9 @@ def run_op(thread: Thread, op: Op) -> Generator[None, None, None]:
         results = yield from results
     if len(results) != len(op.results):
         raise Unsupported(f"the way that {op.name}{at_line(op)} ends")
+    if known and known.attributes is not None and not op.properties.issuperset(op.attributes):
+        thread.op = op  # such an attribute may be about the results
+        _honour(thread, op, op.attributes.keys() - known.attributes - op.properties, results)
     bind(thread, op.results, op.result_types, results)
 
 

@@ -34,6 +34,7 @@ class Program:
     concurrent: bool = False  # the whole body may run beside other threads
     handover: Handover = field(default_factory=Handover)
     by_provenance: bool = False  # a right to access an address holds only through the same base pointer
+    keeps_undef: bool = False  # what comes out of a loop, a call or memory may have undefined bits
     skipped: frozenset[Op] = frozenset()
 
     @property
@@ -80,13 +81,10 @@ class Program:
         return {op.name for op in self.ops}
 
     @property
-    def may_equate_pointers(self) -> bool:
-        """Equal addresses may still belong to different allocations, or break a `noalias`."""
-        compared = (
-            op for op in self.ops if op.name == "llvm.icmp" and op.operand_types[0].startswith("!llvm.ptr")
-        )
-        nulls = {op.results[0] for op in self.ops if op.name == "llvm.mlir.zero"}
-        return "llvm.ptrtoint" in self.names or any(nulls.isdisjoint(op.operands) for op in compared)
+    def makes_undef(self) -> bool:
+        """Aggregates do not count: they start as undef only to be filled."""
+        ops = (op for op, _ in self.ops_run_by(self.function) if op.name == "llvm.mlir.undef")
+        return any(not op.result_types[0].startswith(("!llvm.struct", "!llvm.array", "vector")) for op in ops)
 
     @property
     def is_for_nvptx(self) -> bool:

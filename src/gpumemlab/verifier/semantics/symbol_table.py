@@ -146,10 +146,11 @@ class SymbolTable:
         return {entry.name for entry in self.entries.values() if "thread_local_" in entry.op.attributes}
 
     @cached_property
-    def words_in_assembly(self) -> set[str]:
-        """Assembly can name a symbol without a reference that MLIR sees."""
+    def named_elsewhere(self) -> set[str]:
+        """By a module's attributes, or by assembly, in which MLIR sees no reference."""
         texts = (op.attributes.get(key, "") for op in self.module.walk() for key in _ASSEMBLY)
-        return {word for text in texts for word in re.findall(r"[\w$.]+", re.sub(r"\\..", " ", text))}
+        named = references(op for op in self.module.walk() if op.name in MODULES)
+        return named | {word for text in texts for word in re.findall(r"[\w$.]+", re.sub(r"\\..", " ", text))}
 
     def users(self, entry: Entry) -> list[Entry]:
         return self._mentions[1].get(entry.name, [])

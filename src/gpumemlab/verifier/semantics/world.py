@@ -24,7 +24,7 @@ from gpumemlab.verifier.semantics.unknowns import Right, promise, taint, taint_o
 from gpumemlab.verifier.semantics.values import Scalar, Value, build_all, map_scalars, scalar
 from gpumemlab.verifier.smt.clock import Clock
 from gpumemlab.verifier.smt.limits import TooLarge
-from gpumemlab.verifier.smt.terms import FALSE, TRUE, Term, eq, symbol
+from gpumemlab.verifier.smt.terms import FALSE, TRUE, Term, const, eq, symbol
 
 MAX_STEPS = 500_000
 
@@ -109,11 +109,15 @@ class Thread:
     def settled(self, values: Sequence[Value]) -> list[Value]:
         return [map_scalars(value, self.settle) for value in values]
 
+    def arbitrary(self, name: str, width: int) -> Scalar:
+        unset = taint(f"{name} bits", width) if self.program.keeps_undef else const(0, width)
+        return Scalar(symbol(name, width) & ~unset, unset, taint(name))
+
     def fresh(self, types: Sequence[str], name: str, *, poison: bool = True) -> list[Value]:
         """Arbitrary values. The other side of the comparison gets the same ones for the same name."""
 
         def leaf(label: str, width: int) -> Scalar:
-            return scalar(symbol(label, width), taint(label) if poison else FALSE)
+            return self.arbitrary(label, width) if poison else scalar(symbol(label, width))
 
         return build_all(types, self.target, leaf, name)
 

@@ -9,6 +9,7 @@ from gpumemlab.ir import Op
 from gpumemlab.ir.types import read_type
 from gpumemlab.models.types import VectorType
 from gpumemlab.verifier.semantics.assumptions import Assumption
+from gpumemlab.verifier.semantics.catalogue import foreign_scopes
 from gpumemlab.verifier.semantics.dialects.integers import lanewise
 from gpumemlab.verifier.semantics.floating import FLOAT_FORMATS, float_bits, float_value
 from gpumemlab.verifier.semantics.interpreter import meaning
@@ -56,7 +57,7 @@ def compute(thread: Thread, operation: str, type_: str, left: Scalar, right: Sca
     terms = [left.bits, right.bits]
     if operation in ("add", "mul"):
         terms.sort(key=lambda term: (term.value is not None, term.serial))
-    return scalar(apply(f"{operation} {type_}", terms, left.bits.width), poison)
+    return scalar(apply((operation, type_, foreign_scopes(thread.scopes)), terms, left.bits.width), poison)
 
 
 @meaning(" ".join(_OPERATIONS), "fastmath fastmathFlags")

@@ -9,6 +9,7 @@ from gpumemlab.ir.types import read_type
 from gpumemlab.models.types import FloatType, IntType, VectorType
 from gpumemlab.verifier.semantics.floating import float_bits
 from gpumemlab.verifier.semantics.interpreter import meaning
+from gpumemlab.verifier.semantics.unknowns import taint_of
 from gpumemlab.verifier.semantics.values import (
     Descriptor,
     Scalar,
@@ -206,6 +207,9 @@ def compare(thread: Thread, op: Op, left: Value, right: Value) -> list[Value]:
         a, b = x.bits, y.bits
         if name in ("eq", "ne"):
             holds = eq(a, b)
+            if op.operand_types[0].startswith("!llvm.ptr") and holds.value is a.value is b.value is None:
+                # One pointer may not stand in for an equal one, so a proof must not learn that they are.
+                holds |= taint_of("same address", [a - b]) | taint_of("same address", [b - a])
         else:
             holds = less(a, b, name[0] == "s") if name[1:] in ("lt", "ge") else less(b, a, name[0] == "s")
         return scalar(~holds if name[-1] == "e" else holds, x.poison | y.poison)

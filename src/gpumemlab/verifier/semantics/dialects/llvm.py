@@ -45,6 +45,8 @@ def _type(text: str) -> Type:
 
 @meaning("llvm.alloca", "elem_type alignment")
 def alloca(thread: Thread, op: Op, count: Scalar) -> list[Value]:
+    if not op.properties.issuperset(op.attributes):
+        raise Opaque  # another dialect's attribute may say what it holds, or who sees it
     element, pointer = _type(op.attributes["elem_type"]), _type(op.result_types[0])
     assert isinstance(pointer, PointerType)
     layout = layout_of(element, thread.target)

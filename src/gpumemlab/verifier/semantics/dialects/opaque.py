@@ -77,7 +77,7 @@ def _whole_vector_fits(op: Op, operands: Sequence[Value]) -> Term:
 
 
 def _function(thread: Thread, op: Op, operands: Sequence[Value]) -> list[Value]:
-    name = repr(_signature(op).form)
+    name = repr((_signature(op).form, catalogue.foreign_scopes(thread.scopes) if op.operands else ()))
     parts = [leaf for value in thread.settled(operands) for leaf in leaves(value)]
     terms = [leaf.bits for leaf in parts] + [leaf.poison for leaf in parts]
     if not catalogue.is_always_defined(op):
