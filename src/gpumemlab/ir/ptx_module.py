@@ -106,15 +106,7 @@ def _read_item(code: str, start: int, module: Module, lines: _Lines) -> int:
         module.variables |= {each.name: each for each in _variables(item["variable"], 0, first)}
     if item["end"] != "{":
         return item.end()
-    parameters, results = (
-        [
-            each
-            for text in (item[part] or "").split(",")
-            if text.strip()
-            for each in _variables(text, 0, first)
-        ]
-        for part in ("parameters", "results")
-    )
+    parameters, results = (_parameters(item[part] or "", first) for part in ("parameters", "results"))
     promised = re.findall(r"\.(\w+)([\d\s,]*)", item["promises"])
     promises = {name: tuple(map(int, re.findall(r"\d+", numbers))) for name, numbers in promised}
     function = Function(item["name"], item["kind"] == "entry", parameters, results, promises)
@@ -133,6 +125,13 @@ def _read_item(code: str, start: int, module: Module, lines: _Lines) -> int:
     function.lines = [lines.at(item.end() + each.position, item.end()) for each in program.instructions]
     module.functions[function.name] = function
     return stop + 1
+
+
+def _parameters(text: str, position: int) -> list[Variable]:
+    texts = text.split(",") if text.strip() else []
+    if not all(map(str.strip, texts)):
+        raise Unreadable("this list of parameters has a comma too many", position)
+    return [variable for each in texts for variable in _variables(each, 0, position)]
 
 
 def closing_brace(code: str, position: int) -> int | None:

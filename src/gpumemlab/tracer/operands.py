@@ -109,10 +109,15 @@ class Operands:
         if (constant := type_.literal(str(WARP) if text == "WARP_SZ" else text)) is not None:
             return lambda threads: constant
         if text in SPECIAL_REGISTERS:
+            if self.name not in ("mov", "cvt"):
+                self.refuse(f"{text} must first be put in a register, with mov")
             return lambda threads: threads.machine.special(text)[threads.pick].astype(storage, copy=False)
         variable = self.variable(text)
         if variable is None or variable.space != "reg":
             address = self._symbol(text)
+            if self.name not in ("mov", "cvta"):
+                load = f"ld.{variable.space}" if variable else "mov"
+                self.refuse(f"{text} is not a register; put it in one first, with {load}")
             return lambda threads: address(threads).astype(storage)
         key, held = self._register(variable, type_)
         if self.usage.is_undefined(variable.name, self.instruction):
@@ -130,7 +135,7 @@ class Operands:
             return lambda threads, bits: None
         variable = self.variable(text)
         if variable is None or variable.space != "reg":
-            self.refuse(f"{text} is not a register")
+            self.refuse(f"{text} is not a register that .reg declares")
         key, held = self._register(variable, type_)
         extended = type_.dtype if type_.kind == "s" and type_.lanes == 1 and held != type_.storage else None
 
@@ -146,7 +151,8 @@ class Operands:
             self.refuse(f"{text} is not an address")
         variable = self.variable(parts[1])
         is_short = variable is not None and variable.space == "reg" and variable.size == 4
-        base = self.bits(parts[1], U32 if is_short else U64)
+        is_symbol = variable is not None and variable.space != "reg"
+        base = self._symbol(parts[1]) if is_symbol else self.bits(parts[1], U32 if is_short else U64)
         if space is None and variable and variable.space not in ("reg", "global"):
             offset = offset + np.uint64(WINDOW)
         return lambda threads: base(threads) + offset
@@ -178,5 +184,9 @@ class Operands:
         is_wider = held.itemsize > type_.storage.itemsize and self.name in _MAY_USE_WIDER_REGISTERS
         if held != type_.storage and not (is_wider and type_ is not PRED):
             wanted = "a predicate" if type_ is PRED else f"{8 * type_.storage.itemsize} bits"
+            self.refuse(f"{name} is .{variable.type}, where {wanted} must stand")
+        kind = TYPES[variable.type]
+        if "b" not in (kind.kind, type_.kind) and kind.is_float != type_.is_float:
+            wanted = "a float" if type_.is_float else "an integer"
             self.refuse(f"{name} is .{variable.type}, where {wanted} must stand")
         return f"{variable.name} {held}", held

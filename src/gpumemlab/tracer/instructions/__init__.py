@@ -5,6 +5,7 @@ from collections.abc import Callable
 from gpumemlab.tracer.instructions import accesses, control, conversions, floats, integers, warps
 from gpumemlab.tracer.instructions.control import Ending
 from gpumemlab.tracer.operands import Action, Operands
+from gpumemlab.tracer.validity import check_spelling
 
 Handler = Callable[[Operands], Action | Ending]
 
@@ -20,6 +21,7 @@ def decode(operands: Operands) -> Action | Ending:
     is_float = any(type_.is_float for type_ in operands.types)
     arithmetic = floats.HANDLERS if is_float else integers.HANDLERS
     handler = _ANY_TYPE.get(operands.name) or arithmetic.get(operands.name) or operands.refuse()
+    check_spelling(operands)
     decoded = handler(operands)
     if operands.modifiers:
         operands.refuse()

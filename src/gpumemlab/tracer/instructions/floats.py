@@ -52,8 +52,6 @@ def _finish(operands: Operands, compute: Compute, mode: str = "rn") -> Action:
         operands.expect(1 + _SOURCES.get(operands.name, 1)),
         operands.type(("f", "bf")),
     )
-    if len(operands.types) > 1:
-        operands.refuse()
     flushes = operands.take("ftz")
     clamp = {"sat": saturate, "relu": rectify, None: None}[operands.take("sat", "relu")]
     write, readers = operands.writer(result, type_, mode), [operands.reader(text, type_) for text in sources]
