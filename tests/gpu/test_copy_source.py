@@ -119,7 +119,9 @@ def test_a_broken_kernel_is_caught(right, wrong, fault):
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.float32])
 def test_plans_waste_few_sectors_and_meet_few_conflicts(dtype):
-    for title, view in views_to_count(dtype, elements=2**18, images=2).items():
+    views = views_to_count(dtype, elements=2**18, images=2)
+    views["NCHW to NHWC"] = views["NHWC to NCHW"].copy().transpose(0, 2, 3, 1)
+    for title, view in views.items():
         counted = count(view)
         assert 1 <= counted.loaded / counted.least_loaded <= 1.25, title
         assert 1 <= counted.stored / counted.least_stored <= 1.25, title

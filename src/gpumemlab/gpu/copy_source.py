@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from string import Template
 
 from gpumemlab.gpu.sources import FOLDER
+from gpumemlab.models.checks import checked
 from gpumemlab.models.copy_axes import span_words
 from gpumemlab.models.copy_plan import THREADS, WIDEST, CopyPlan
 from gpumemlab.models.copy_tiles import Tiling
@@ -13,6 +14,7 @@ KERNEL_NAME = "strided_copy"
 _WORDS = {1: "unsigned char", 2: "unsigned short", 4: "unsigned int", 8: "unsigned long long", 16: "uint4"}
 
 
+@checked(plan=CopyPlan)
 def copy_source(plan: CopyPlan) -> str:
     """A kernel that takes the view's lowest address, the output, and then `arguments(plan)`."""
     if plan.tiling:

@@ -10,9 +10,11 @@ from dataclasses import dataclass, replace
 from math import gcd
 
 from gpumemlab.errors import InputError
+from gpumemlab.models.checks import checked
 from gpumemlab.models.copy_axes import Axis, count, merge, span_words, widen
 from gpumemlab.models.copy_tiles import BURST, Tiling, choose_tiling
 from gpumemlab.models.memref import MemRef
+from gpumemlab.models.numbers import integer
 
 STEPS = ("plain", "merged", "folded", "32-bit", "wide", "tiled")
 
@@ -58,6 +60,7 @@ class CopyPlan:
         )
 
 
+@checked(view=MemRef, address=integer, out_address=integer)
 def plan_copy(view: MemRef, upto: str = "tiled", *, address: int = 0, out_address: int = 0) -> CopyPlan:
     """The plan with every step up to `upto`. Only the alignment of the two base addresses matters."""
     if upto not in STEPS:

@@ -71,7 +71,11 @@ def choose_tiling(axes: tuple[Axis, ...], word_bytes: int, alignment: int) -> Ti
         return None
     # Threads that read down a column meet different banks if rows lie an odd number of banks apart.
     unit = max(BANK // (word_bytes * pack), 1)
-    pitch = (round_up(width, unit) // unit | 1) * unit
+    banks = round_up(width, unit) // unit | 1
+    if height // pack < WARP and width >= 2 * WARP:
+        # A warp then reads several short columns at once, so each row needs banks for all of them.
+        banks = round_up(banks, WARP) + -(-WARP // (height // pack))
+    pitch = banks * unit
     return Tiling(x, y, batch, width, height, pitch, pack)
 
 
