@@ -4,8 +4,8 @@ import nbformat
 from nbformat.v4 import new_code_cell, new_notebook, new_output
 
 from gpumemlab.course.exercises import exercises_of
-from gpumemlab.course.grading import grade_all
-from gpumemlab.course.grading_files import find_hand_ins
+from gpumemlab.course.grading.files import find_hand_ins
+from gpumemlab.course.grading.grades import grade_all
 
 SOLVED = [one.cell(one.solution_code) for one in exercises_of(1)[:4]]
 STUBS = [one.cell(one.stub) for one in exercises_of(1)[:4]]

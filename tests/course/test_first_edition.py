@@ -7,9 +7,9 @@ import pytest
 
 from gpumemlab.course.exercises import exercise
 from gpumemlab.course.exercises.feedback import Status
-from gpumemlab.course.grading import grade_all
-from gpumemlab.course.grading_files import find_hand_ins
-from gpumemlab.course.grading_notebook import calls, read_notebook
+from gpumemlab.course.grading.files import find_hand_ins
+from gpumemlab.course.grading.grades import grade_all
+from gpumemlab.course.grading.notebook import calls, read_notebook
 from gpumemlab.course.notebooks import hand_out
 from tests.course.hand_ins import STUBS
 

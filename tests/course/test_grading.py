@@ -14,8 +14,8 @@ from nbformat.v4 import new_code_cell, new_output
 
 from gpumemlab.course.exercises import exercise
 from gpumemlab.course.exercises.feedback import Status
-from gpumemlab.course.grading import Grade
-from gpumemlab.course.grading_report import write_csv
+from gpumemlab.course.grading.grades import Grade
+from gpumemlab.course.grading.report import write_csv
 from tests.course.hand_ins import SOLVED, STUBS, contents, graded, hand_in, seen
 from tests.waiting import wait_until
 
@@ -188,7 +188,7 @@ def test_an_endless_answer_costs_only_its_own_exercise(tmp_path):
 
 
 def test_a_notebook_that_eats_memory_is_stopped(tmp_path, monkeypatch):
-    monkeypatch.setattr("gpumemlab.course.grading_run.MOST_BYTES", 300 * 2**20)
+    monkeypatch.setattr("gpumemlab.course.grading.run.MOST_BYTES", 300 * 2**20)
     result = graded(tmp_path, SOLVED[0], "x = []\nwhile True: x.append([0] * 1000)", seconds=40)
     assert (result.solved, result.note) == (1, "stopped at 300 MiB of memory in cell 2")
 

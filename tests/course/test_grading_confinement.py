@@ -11,7 +11,7 @@ import pytest
 
 import gpumemlab
 from gpumemlab.course.exercises import exercise
-from gpumemlab.course.grading_confine import landlock_version
+from gpumemlab.course.grading.confine import landlock_version
 from tests.course.hand_ins import SOLVED, contents, hand_in
 
 

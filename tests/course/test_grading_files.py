@@ -8,14 +8,13 @@ from pathlib import Path
 import pytest
 from nbformat.v4 import new_markdown_cell
 
-from gpumemlab.course import grading_files
 from gpumemlab.course.exercises import exercises_of
 from gpumemlab.course.exercises.feedback import Status
-from gpumemlab.course.grading import Grade
-from gpumemlab.course.grading_files import find_hand_ins
-from gpumemlab.course.grading_learners import by_learner
-from gpumemlab.course.grading_notebook import read_notebook
-from gpumemlab.course.grading_report import totals
+from gpumemlab.course.grading.files import find_hand_ins
+from gpumemlab.course.grading.grades import Grade
+from gpumemlab.course.grading.learners import by_learner
+from gpumemlab.course.grading.notebook import read_notebook
+from gpumemlab.course.grading.report import totals
 from tests.course.hand_ins import STUBS, contents, notebook_bytes
 
 LESSON = notebook_bytes(*STUBS)
@@ -68,7 +67,7 @@ def test_every_hand_in_has_a_row_and_nothing_is_unpacked(tmp_path):
 
 def test_each_limit_of_a_zip_gives_a_row_that_names_it(tmp_path, monkeypatch):
     for name, value in {"MOST_ENTRIES": 5, "MOST_UNPACKED": 3 * 2**20, "MOST_BYTES": 2 * 2**20}.items():
-        monkeypatch.setattr(grading_files, name, value)
+        monkeypatch.setattr(f"gpumemlab.course.grading.files.{name}", value)
     nested = zipped({"1.ipynb": LESSON})
     for _ in range(3):
         nested = zipped({"z.zip": nested})

@@ -46,10 +46,10 @@ def _grade(folder: Path, csv: Path | None, timeout: float, jobs: int) -> None:
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
 
-    from gpumemlab.course import grading_report as report
-    from gpumemlab.course.grading import grade_all
-    from gpumemlab.course.grading_files import find_hand_ins
-    from gpumemlab.course.grading_learners import by_learner
+    from gpumemlab.course.grading import report
+    from gpumemlab.course.grading.files import find_hand_ins
+    from gpumemlab.course.grading.grades import grade_all
+    from gpumemlab.course.grading.learners import by_learner
 
     hand_ins = find_hand_ins(folder)
     csv = _destination(csv, folder)

@@ -10,8 +10,8 @@ from IPython.core.getipython import get_ipython
 from gpumemlab.course.exercises.base import Exercise
 from gpumemlab.course.exercises.catalogue import exercises_of
 from gpumemlab.course.exercises.feedback import Status
-from gpumemlab.course.grading import grade_all
-from gpumemlab.course.grading_files import find_hand_ins
+from gpumemlab.course.grading.files import find_hand_ins
+from gpumemlab.course.grading.grades import grade_all
 from gpumemlab.views.listing import badge, table
 
 UNSAVED = (

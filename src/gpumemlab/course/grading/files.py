@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import IO
 
-from gpumemlab.course.grading_notebook import MOST_BYTES, Notebook, read_notebook
+from gpumemlab.course.grading.notebook import MOST_BYTES, Notebook, read_notebook
 from gpumemlab.errors import InputError
 
 # For one zip, together with the zips inside it.

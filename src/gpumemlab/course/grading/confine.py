@@ -1,4 +1,4 @@
-"""Runs a module so that it can write only inside one folder: `grading_confine.py FOLDER MODULE ARGUMENT...`
+"""Runs a module so that it can write only inside one folder: `confine.py FOLDER MODULE ARGUMENT...`
 
 This is started as a script, and imports nothing of the kit. It guards against accidents, not attacks.
 """

@@ -12,8 +12,8 @@ from rich.text import Text
 
 from gpumemlab.course.exercises.catalogue import every_exercise
 from gpumemlab.course.exercises.feedback import Status
-from gpumemlab.course.grading import Grade
-from gpumemlab.course.grading_notebook import lesson_of
+from gpumemlab.course.grading.grades import Grade
+from gpumemlab.course.grading.notebook import lesson_of
 
 Learners = Mapping[str, Sequence[Grade]]
 _MARKS = {

@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from gpumemlab.course.grading import Grade
-from gpumemlab.course.grading_notebook import lesson_of
+from gpumemlab.course.grading.grades import Grade
+from gpumemlab.course.grading.notebook import lesson_of
 
 MOST_COPIES = 3  # a folder with more notebooks of one lesson is a group's
 

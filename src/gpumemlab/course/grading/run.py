@@ -16,10 +16,10 @@ from jupyter_client.blocking.client import BlockingKernelClient
 from jupyter_client.connect import write_connection_file
 
 from gpumemlab.course.exercises.supervision import POLL_SECONDS, resident_bytes
-from gpumemlab.course.grading_scratch import confined
+from gpumemlab.course.grading.scratch import confined
 
 MOST_BYTES, START_SECONDS = 4 * 2**30, 60
-_HELPER = "__import__('importlib').import_module('gpumemlab.course.grading_kernel')"
+_HELPER = "__import__('importlib').import_module('gpumemlab.course.grading.kernel')"
 
 
 @dataclass

@@ -11,7 +11,7 @@ from gpumemlab.course.exercises.base import Exercise
 from gpumemlab.course.exercises.catalogue import every_exercise
 from gpumemlab.course.exercises.feedback import Status, Verdict
 from gpumemlab.course.exercises.supervision import POLL_SECONDS
-from gpumemlab.course.grading_scratch import confined, scratch_folder
+from gpumemlab.course.grading.scratch import confined, scratch_folder
 from gpumemlab.errors import GpumemlabError
 
 EXERCISE_SECONDS = 60  # after which no further answer to one exercise is started

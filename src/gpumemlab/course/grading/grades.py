@@ -7,11 +7,11 @@ from threading import Event
 
 from gpumemlab.course.exercises.catalogue import every_exercise
 from gpumemlab.course.exercises.feedback import Status, Verdict
-from gpumemlab.course.grading_files import HandIn
-from gpumemlab.course.grading_judge import judge_answers
-from gpumemlab.course.grading_notebook import Notebook, calls
-from gpumemlab.course.grading_run import Run, run_cells
-from gpumemlab.course.grading_scratch import scratch_folder
+from gpumemlab.course.grading.files import HandIn
+from gpumemlab.course.grading.judge import judge_answers
+from gpumemlab.course.grading.notebook import Notebook, calls
+from gpumemlab.course.grading.run import Run, run_cells
+from gpumemlab.course.grading.scratch import scratch_folder
 
 
 @dataclass(frozen=True)

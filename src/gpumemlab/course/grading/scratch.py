@@ -12,8 +12,8 @@ from subprocess import DEVNULL, Popen
 
 import matplotlib
 
-from gpumemlab.course import grading_confine
 from gpumemlab.course.exercises.supervision import supervised
+from gpumemlab.course.grading import confine
 from gpumemlab.tools.discovery import search_path
 
 # A package command cannot succeed, so it should end at once, and wait for no download or answer.
@@ -50,5 +50,5 @@ def confined(scratch: Path, module: str, *arguments: str) -> AbstractContextMana
         "JPY_PARENT_PID": str(os.getpid()),  # a kernel ends itself if the grader is killed outright
         "CUDA_VISIBLE_DEVICES": "",  # no exercise needs the card
     }
-    command = [sys.executable, "-P", grading_confine.__file__, str(scratch), module, *arguments]
+    command = [sys.executable, "-P", confine.__file__, str(scratch), module, *arguments]
     return supervised(command, stdin=DEVNULL, stdout=DEVNULL, cwd=scratch / "work", env=environment)
