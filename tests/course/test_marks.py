@@ -5,6 +5,7 @@ import pytest
 from gpumemlab.course import marks as module
 from gpumemlab.course.exercises import exercise, exercises_of
 from gpumemlab.course.exercises.base import Exercise
+from gpumemlab.course.exercises.feedback import Status
 from gpumemlab.course.marks import marks
 from tests.course.hand_ins import SOLVED, hand_in, seen
 
@@ -37,3 +38,13 @@ def test_the_saved_file_is_graded_as_the_grader_would(tmp_path, monkeypatch):
     assert repr(result).startswith(f"Lesson 1: 1 of {OUT_OF} solved\n1.1  not run")
     for words in ("graded from mine.ipynb", "You solved 1.1 in this session", "NameError"):
         assert words in result._repr_html_()
+
+
+def test_a_check_below_the_last_cell_counts_with_the_module_that_it_imported(tmp_path, monkeypatch):
+    one = exercise("1.2")
+    written = f"%%writefile mine.py\n{one.solution_code}"
+    check = one.cell("from mine import pages_to_lock")
+    hand_in(path := tmp_path / "mine.ipynb", LAST_CELL, written, check, "%%writefile mine.py\nother = 1")
+    monkeypatch.setattr(module, "get_ipython", lambda: SimpleNamespace(user_ns={"__session__": str(path)}))
+    Exercise.seen.update({each.number: Status.NOT_ATTEMPTED for each in exercises_of(1)})
+    assert marks(1).statuses["1.2"] is Status.SOLVED

@@ -53,9 +53,9 @@ def marks(lesson: int) -> Marks | None:
     seen = {one.number: Exercise.seen.get(one.number, Status.NOT_RUN) for one in exercises_of(lesson)}
     if Exercise.collector:  # This is the grader's own run.
         return None
-    if set(seen.values()) == {Status.NOT_ATTEMPTED}:
-        return Marks(lesson, seen, "nothing attempted yet")
     if not (path := _own_file()):
+        if set(seen.values()) == {Status.NOT_ATTEMPTED}:
+            return Marks(lesson, seen, "nothing attempted yet")
         return Marks(lesson, seen, "this session's checks", (UNSAVED,))
     saved_at = time.strftime("%H:%M:%S", time.localtime(path.stat().st_mtime))
     (grade,) = grade_all(find_hand_ins(path))

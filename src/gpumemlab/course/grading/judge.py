@@ -11,6 +11,7 @@ from gpumemlab.course.exercises.base import Exercise
 from gpumemlab.course.exercises.catalogue import every_exercise
 from gpumemlab.course.exercises.feedback import Status, Verdict
 from gpumemlab.course.exercises.supervision import POLL_SECONDS
+from gpumemlab.course.grading.kernel import modules_of
 from gpumemlab.course.grading.scratch import confined, scratch_folder
 from gpumemlab.errors import GpumemlabError
 
@@ -35,15 +36,20 @@ def judge_answers(answers: Path, seen_solved: Collection[str], stop: Event) -> d
 def _best_verdict(exercise: Exercise, paths: list[Path]) -> Verdict:
     best, deadline, tried = Verdict(Status.NOT_RUN), time.monotonic() + EXERCISE_SECONDS, set()
     for position, path in enumerate(paths):
-        if (packed := path.read_bytes()) in tried:
+        packed, modules = path.read_bytes(), modules_of(path)
+        if (
+            key := (packed, *map(Path.read_bytes, sorted(filter(Path.is_file, modules.rglob("*.py")))))
+        ) in tried:
             continue
         if time.monotonic() > deadline:
             return Verdict(Status.NOT_RUN, f"out of time, with {len(paths) - position} checks still to judge")
-        tried.add(packed)
+        tried.add(key)
+        sys.path.append(str(modules))  # The answer's own process inherits this.
         try:
             verdict = exercise.judge(packed)
         except Exception as error:  # A fault in one exercise must not cost the others' marks.
             verdict = Verdict(Status.NOT_RUN, f"its check raised {error!r}")
+        sys.path.remove(str(modules))
         if verdict.status is Status.SOLVED:
             return verdict
         best = max(verdict, best, key=lambda each: list(Status).index(each.status))

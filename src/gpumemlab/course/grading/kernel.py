@@ -1,6 +1,7 @@
 """Runs inside a kernel that is being graded. It saves each checked answer as a file, and judges nothing."""
 
 import os
+import sys
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -35,7 +36,24 @@ def save_again() -> None:
         _save(function, path)
 
 
+def modules_of(answer: Path) -> Path:
+    """The folder of the modules that the notebook had written when this answer was saved."""
+    return answer.with_name(f"{answer.name}.modules")
+
+
+def _save_modules(answer: Path) -> None:
+    """An answer refers to a module by name alone, and a later cell may write another of that name."""
+    answers = answer.parent.resolve()
+    for folder in (Path(entry).resolve() for entry in reversed(sys.path)):
+        for source in [*folder.rglob("*.py")] if folder.is_relative_to(answers.parent) else ():
+            if source.is_file() and not source.is_relative_to(answers):
+                copy = modules_of(answer) / source.relative_to(folder)
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                copy.write_bytes(source.read_bytes())
+
+
 def _save(answer: Any, path: Path) -> None:
+    _save_modules(path)
     try:
         packed = pack(answer)
     except BadAnswer:
