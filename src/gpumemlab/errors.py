@@ -10,9 +10,11 @@ class GpumemlabError(Exception):
     def _render_traceback_(self) -> list[str]:
         """What IPython shows for the failed cell: the advice, and the user's own line that led to it."""
         own = [
-            f"At line {number}: {linecache.getline(frame.f_code.co_filename, number).strip()}"
+            f"At line {number}: {line}"
             for frame, number in traceback.walk_tb(self.__traceback__)
             if frame.f_globals.get("__name__") == "__main__"
+            for line in [linecache.getline(frame.f_code.co_filename, number).strip()]
+            if "get_ipython().run_" not in line  # IPython wrote that for a magic, with the whole cell in it.
         ]
         return [f"\x1b[31m{type(self).__name__}\x1b[0m: {self}", *own[-1:]]
 

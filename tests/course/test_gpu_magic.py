@@ -116,6 +116,9 @@ def test_a_cell_sees_only_its_inputs_and_leaves_nothing(run, shell):
         "def f(array=allocate()):\n    1 / 0\nf()",
         "def f(array):\n    1 / 0\ntry:\n    f(allocate())\nexcept Exception:\n    raise ValueError",
         "allocate().no_such_attribute",
+        "assert False, allocate()",
+        "raise ValueError('wrong', {'got': allocate()})",
+        "error = ValueError()\nerror.array = allocate()\nraise error",
         "def f(array):\n    raise KeyboardInterrupt\nf(allocate())",
         "cycle = [allocate()]\ncycle.append(cycle)\n1 / 0",
     ],
@@ -129,7 +132,7 @@ def test_memory_is_free_when_the_pool_is_emptied_though_the_error_is_kept(run, s
 
     shell.user_ns["allocate"] = allocate
     cupy.get_default_memory_pool().free_all_blocks = lambda: alive.extend(a() is not None for a in arrays)
-    with pytest.raises((ZeroDivisionError, ValueError, AttributeError, KeyboardInterrupt)):
+    with pytest.raises((ZeroDivisionError, ValueError, AttributeError, AssertionError, KeyboardInterrupt)):
         run("allocate", cell, card="Test card")
     assert alive == [False]
 
@@ -144,8 +147,15 @@ def test_after_a_fault_it_says_to_restart(run, cupy, cell):
 def test_mistakes_show_even_with_no_card(run):
     with pytest.raises(UsageError, match="needs absent"):
         run("absent", "pass", card=None)
-    with pytest.raises(SyntaxError):
-        run("", "def", card=None)
+
+
+def test_a_syntax_error_shows_its_line_and_nothing_of_the_magic(shell):
+    shell.register_magic_function(gpu_magic.gpu, "cell")
+    with capture_output():
+        error = shell.run_cell("%%gpu\nfine = 1\nbroken = (").error_in_exec
+    shown = "\n".join(error._render_traceback_())
+    assert "line 3" in shown and "broken = (" in shown and "SyntaxError" in shown
+    assert "fine" not in shown and len(shown.splitlines()) <= 5
 
 
 def test_the_key_tells_inputs_apart():

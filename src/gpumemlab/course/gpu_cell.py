@@ -7,14 +7,19 @@ from collections.abc import Callable
 from types import CodeType, FunctionType
 from typing import Any
 
-from gpumemlab.errors import GpuUnavailable
+from gpumemlab.errors import GpuUnavailable, InputError
 from gpumemlab.gpu.probe import require_device
 
 
 def compile_cell(cell: str, key: str) -> CodeType:
     name = f"<gpu {key[:8]}>"
     linecache.cache[name] = len(cell), None, cell.splitlines(keepends=True), "%%gpu"
-    return compile(cell, name, "exec")
+    try:
+        return compile(cell, name, "exec")
+    except SyntaxError as error:  # IPython would show it beneath every frame of the magic.
+        error.filename, error.lineno = "this cell", error.lineno and error.lineno + 1  # %%gpu is line 1
+        shown = "".join(traceback.format_exception_only(error)).rstrip()
+        raise InputError(f"this is not valid Python.\n{shown}") from None
 
 
 def run_cell(code: CodeType, inputs: dict[str, Any], display: Callable[..., object]) -> None:
@@ -44,7 +49,7 @@ def _wait(cupy: Any) -> None:
 
 
 def _drop_locals(error: BaseException) -> None:
-    """IPython keeps the last error, and with it the variables of every function that it passed through."""
+    """IPython keeps the last error, with its arguments and the variables of each function that it left."""
     pending, seen = [error], set()
     while pending:
         if id(each := pending.pop()) not in seen:
@@ -52,7 +57,23 @@ def _drop_locals(error: BaseException) -> None:
             traceback.clear_frames(each.__traceback__)
             if isinstance(each, AttributeError):
                 each.obj = None
+            if isinstance(each, BaseExceptionGroup):
+                pending += each.exceptions
+            each.args = tuple(map(_plain, each.args))
+            vars(each).update(
+                {name: _plain(kept) for name, kept in vars(each).items() if hasattr(kept, "nbytes")}
+            )
             pending += [other for other in (each.__cause__, each.__context__) if other is not None]
+
+
+def _plain(value: object) -> object:
+    """Text in place of whatever may be, or hold, an array."""
+    if isinstance(value, str | bytes | int | float | None):
+        return value
+    try:
+        return str(value)
+    except Exception:  # After a fault, an array cannot be read.
+        return type(value).__name__
 
 
 def _empty(namespace: dict[str, Any]) -> None:
