@@ -64,7 +64,7 @@ def _parse(text: str) -> list[list[Key | EllipsisType]]:
 
     # The array's name may be left out, and so may a single pair of brackets.
     subscripts = re.sub(r"^[^\W\d]\w*\s*(?=\[)", "", text.strip())
-    if subscripts and "[" not in subscripts:
+    if subscripts and "[" not in subscripts and not subscripts.startswith("+"):  # "+ 1" is a sum
         subscripts = f"[{subscripts}]"
     try:
         node, chain = ast.parse(f"view {subscripts}", mode="eval").body, []
