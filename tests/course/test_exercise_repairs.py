@@ -104,6 +104,13 @@ def test_no_starter_passes_and_a_failing_run_is_drawn(number):
         assert verdict.evidence.draw() and all(picture.boxes for picture in verdict.evidence.draw())
 
 
+@pytest.mark.needs("mlir-opt")
+def test_a_refuted_answer_is_drawn_whatever_else_is_wrong_with_it():
+    for number, answer in ("4.6", changed("4.6", "%slot[8]", "%slot[7]")), ("6.3", starter("6.3")):
+        verdict = exercise(number).verdict_on(answer)
+        assert verdict.status is Status.WRONG and verdict.evidence.draw()
+
+
 @pytest.mark.parametrize("answer", [None, 7, b"", len, "x" * 30_000])
 def test_an_answer_that_is_no_code_gets_a_message(answer):
     assert "where `str` belongs" in repr(exercise("7.3").check(answer))
@@ -313,7 +320,10 @@ CHEATS = [
     ("5.6", changed("5.6", "s3 * 2", "s3"), "refuted"),
     ("5.6", changed("5.6", "[], offset: ?", "[], offset: 0"), "refuted"),
     ("5.6", changed("5.6", "[], offset: ?", "[]"), "refuted"),
-    ("5.6", changed("5.6", "(s0 + s1", "((s0 + s1"), "not solved"),
+    ("5.6", changed("5.6", "(s0 + s1", "((s0 + s1"), "brackets in the formula"),
+    ("5.6", changed("5.6", "s3 * 2", "s3 * 2)"), "brackets in the formula"),
+    ("5.5", changed("5.5", "ld.param.s64  %element", "ld.param.s32  %element"), "offset=4294967303"),
+    ("1.5", changed("1.5", "ld.global.s64 %stride", "ld.global.s32 %stride"), "result is wrong"),
     ("6.1", verifying.DIVISION, "get rid of the division"),
     ("6.1", ABSOLUTE, "-2147483648"),
     (
@@ -347,6 +357,10 @@ CHEATS = [
     ),
     ("7.2", changed("7.2", "int col =", "unsigned col ="), "out-of-bounds"),
     ("7.2", changed("7.2", "[row * cols + col]", "[(unsigned short)(row * cols + col)]"), "rows=300"),
+    ("7.2", changed("7.2", "if (row <", "if (row_stride != cols && row <"), "cols=4, row_stride=4"),
+    ("7.2", changed("7.2", "if (row <", "if ((row_stride || col_stride) && row <"), "=0, col_stride=0"),
+    ("7.2", changed("7.2", "= in[", "= fabsf(in[", "col_stride];", "col_stride]);"), "expected: -"),
+    ("7.2", changed("7.2", "int col =", "short col ="), "cols=32801"),
     ("7.2", changed("7.2", "const float *in", "const double *in"), "could not be checked"),
     ("7.2", body("7.2", "out[0] = nonsense;"), "nonsense"),
     ("7.2", body("7.2", 'printf("<b>%d\\n", rows);'), "printed:  <b>2"),
@@ -365,7 +379,8 @@ CHEATS = [
     ("7.4", body("7.4", f"{ALONE} if (r < 4 && c < 4) out[c * rows + r] = in[r * cols + c];"), "is wrong"),
     ("7.4", changed("7.4", "__syncthreads();", ""), "not solved"),
     ("7.4", changed("7.4", "__syncthreads();", "__syncwarp();"), "not solved"),
-    ("7.4", changed("7.4", "  __syncthreads();", "else return; __syncthreads();"), "not solved"),
+    ("7.4", changed("7.4", "  __syncthreads();", "else return; __syncthreads();"), "returns before"),
+    ("7.4", changed("7.4", "    tile[y][x]", "{ tile[y][x]", "threads();", "threads(); }"), "never reach"),
     ("7.5", solution("7.4"), "has bank conflicts"),
     ("7.5", changed("7.5", "[33]", "[34]"), "has bank conflicts"),
     (
@@ -408,6 +423,7 @@ OTHER_WAYS = [
     ),
     ("5.6", changed("5.6", "s0 + s1 * s2 + s3 * 2", "(s3+s3) + s2*s1 + s0", "[], offset: ?", "[],offset:?")),
     ("6.1", ABSOLUTE.replace("shrsi", "shrui")),
+    ("6.1", changed("6.1", "constant 7", "constant 0x7")),
     (
         "7.2",
         body(

@@ -43,10 +43,9 @@ def _generic_op(line: str, types: dict[str, str]) -> str:
 def _form(name: str, words: list[str]) -> tuple[list[str], list[str], str, str] | None:
     """The op's operands, their types, its result's type and its properties."""
     match name, words:
-        case "constant", [number] if (
-            re.fullmatch(r"-?[0-9]{1,10}", number) and -(2**31) <= int(number) < 2**32
-        ):
-            return [], [], "i32", f"value = {(int(number) + 2**31) % 2**32 - 2**31} : i32"
+        case "constant", [digits] if re.fullmatch(r"-?([0-9]{1,20}|0x[0-9a-fA-F]{1,16})", digits):
+            if -(2**31) <= (number := int(digits, 16 if "x" in digits else 10)) < 2**32:
+                return [], [], "i32", f"value = {(number + 2**31) % 2**32 - 2**31} : i32"
         case "cmpi", [predicate, ",", left, ",", right] if predicate in PREDICATES:
             return [left, right], ["i32"] * 2, "i1", f"predicate = {PREDICATES.index(predicate)} : i64"
         case "select", [condition, ",", left, ",", right]:

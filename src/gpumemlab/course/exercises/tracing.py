@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import redirect_stdout
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from io import StringIO
 from math import prod
 from typing import Any
@@ -23,6 +23,7 @@ _CAUSES = {
     "race": "Nothing orders two threads that use the same place. Should they share it? If so, one must wait.",
     "barrier": "Some threads never reach `__syncthreads()`. Guard each access, and not the barrier.",
     "misaligned": "An address must be a multiple of the access's width. Elements for bytes?",
+    "uninitialised": "Nothing was stored there. Does the thread that should store it get that far?",
 }
 
 
@@ -44,14 +45,18 @@ class Launch:
     expected: Array
     source: Array = field(default_factory=lambda: np.empty(0))  # what the kernel may only read
     limits: Sequence[Callable[[Trace], Excess | None]] = ()
+    why_unwritten: str = ""  # the likely cause, should an element of `out` never be stored
 
 
 def sample(*shape: int) -> Array:
-    """Distinct floats. A small array holds its elements' numbers, which makes a failure easy to read."""
-    count = prod(shape)
+    """A small array holds its elements' numbers, which makes a failure easy to read.
+
+    A large one has floats of both signs, from tiny to huge, that use every bit.
+    """
+    if (count := prod(shape)) <= MOST_NUMBERED:
+        return np.arange(count, dtype=np.float32).reshape(shape)
     random = np.random.default_rng(shape)
-    numbers = np.arange(count) if count <= MOST_NUMBERED else random.permutation(count) + 0.5
-    return numbers.astype(np.float32).reshape(shape)
+    return (random.normal(size=shape) * 10 ** random.uniform(-20, 20, shape)).astype(np.float32)
 
 
 def blank(*shape: int) -> Array:
@@ -81,20 +86,25 @@ def judge_launches(kernel: str, launches: Iterable[Launch]) -> Verdict:
 def _fault(launch: Launch, run: Trace) -> Verdict | None:
     if not run.faults:
         return None
-    fault = run.faults[0]
-    evidence = Evidence(_facts(launch, run, {"fault": str(fault)}), lambda: [draw_trace(run)])
-    return Verdict(Status.WRONG, "The trace found a fault.", _CAUSES.get(fault.kind, ""), evidence)
+    # The first of each kind. A missed barrier leads, since it causes faults of the other kinds.
+    first: dict[str, str] = {}
+    for fault in sorted(run.faults, key=lambda each: each.kind != "barrier"):
+        first.setdefault(fault.kind, str(fault))
+    evidence = Evidence(_facts(launch, run, {"fault": "\n".join(first.values())}), lambda: [draw_trace(run)])
+    return Verdict(Status.WRONG, "The trace found a fault.", _CAUSES.get(next(iter(first)), ""), evidence)
 
 
 def _wrong_result(launch: Launch, run: Trace) -> Verdict | None:
     if len(places := np.argwhere(launch.out != launch.expected)):
         first = tuple(places[0])
+        unwritten = np.isnan(launch.out[first])
         facts = {
             "wrong": f"{len(places):,} of {launch.out.size:,} elements, first at {places[0].tolist()}",
             "expected": str(launch.expected[first]),
-            "yours": "nothing" if np.isnan(launch.out[first]) else str(launch.out[first]),
+            "yours": "nothing" if unwritten else str(launch.out[first]),
         }
-        return _failure("The result is wrong.", launch, run, run.accesses[:MOST_DRAWN], facts)
+        failure = _failure("The result is wrong.", launch, run, run.accesses[:MOST_DRAWN], facts)
+        return replace(failure, misconception=launch.why_unwritten) if unwritten else failure
     return None
 
 

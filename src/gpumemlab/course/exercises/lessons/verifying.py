@@ -1,5 +1,7 @@
 """Lesson 6: a rewrite to prove, the promises that a proof needs, and a pipeline to cut down."""
 
+from dataclasses import replace
+
 from gpumemlab.course.exercises.arithmetic import generic_body
 from gpumemlab.course.exercises.feedback import Status, Verdict
 from gpumemlab.course.exercises.proving import MLIR, compared, must_be_proved, shown
@@ -105,7 +107,8 @@ def _prove_with_promises(before: str) -> Verdict:
     )
     if verdict.status is Status.SOLVED and any(spare):
         return wrong(
-            "`proved`, but it still is without one of your promises, which rules out inputs for nothing."
+            "`proved`, but one of your promises is not needed: the proof holds without it. "
+            "That promise rules out inputs for nothing, so find it and remove it."
         )
     return verdict
 
@@ -167,7 +170,8 @@ def _cut_down(pipeline: str) -> Verdict:
         return wrong(f"`{function.verdict}`. These passes no longer show the fault.")
     shorter = (tuple(name for name in passes if name != dropped) for dropped in passes)
     if any(rest and report(rest).verdict == "refuted" for rest in shorter):
-        return wrong("`refuted`, but it still is with one pass fewer.")
+        message = "`refuted`, but another pass can go: the fault still shows with one pass fewer."
+        return replace(shown(function, Status.WRONG), message=message)
     return shown(function, Status.SOLVED)
 
 

@@ -10,6 +10,7 @@ from gpumemlab.course.exercises.feedback import Status, Verdict
 from gpumemlab.course.exercises.repair import Repair, quoted, wrong
 from gpumemlab.course.exercises.tracing import PTX_HEADER, Launch, blank, judge_launches, sample
 from gpumemlab.ir.ptx_module import parse_module
+from gpumemlab.tracer import shifted
 
 PIECES, NEEDED = ("offset", "size0", "size1", "stride0", "stride1"), 2
 VIEWS = (
@@ -19,6 +20,7 @@ VIEWS = (
     (700, 20, 10, -33),
     (64, 8, 10, 0),
     (90001, 300, 40, 1000),
+    (2**32 + 7, 8, 10, 30),
 )
 
 KERNEL = f"""{PTX_HEADER}
@@ -47,10 +49,13 @@ KERNEL = f"""{PTX_HEADER}
 
 def launch_of(view: Case, parameters: Sequence[str]) -> Launch:
     offset, size0, size1, stride0 = view
-    elements = offset + stride0 * np.arange(size0)[:, None] + 3 * np.arange(size1)
+    unallocated = offset >> 32 << 32  # Only the end of a huge buffer need exist.
+    elements = offset - unallocated + stride0 * np.arange(size0)[:, None] + 3 * np.arange(size1)
     base = sample(elements.max() + 1)
     out, pieces = blank(4, 8), dict(zip(PIECES, (*view, 3), strict=True))
-    given = {"out": out, "base": base} | {name: np.int64(number) for name, number in pieces.items()}
+    given = {"out": out, "base": shifted(base, -4 * unallocated)} | {
+        name: np.int64(number) for name, number in pieces.items()
+    }
     words = ", ".join(f"{name}={number}" for name, number in pieces.items())
     arguments = tuple(given[name] for name in parameters)
     return Launch(words, (1,), (8, 4), arguments, out, base[elements[1:8:2, 2:10]], base)

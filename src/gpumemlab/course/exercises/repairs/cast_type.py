@@ -1,8 +1,10 @@
 """Exercise 5.6: the index and the type in a decomposed load."""
 
+from itertools import accumulate
+
 from gpumemlab.course.exercises.feedback import Verdict
 from gpumemlab.course.exercises.proving import compared, must_be_proved
-from gpumemlab.course.exercises.repair import Repair, filled, parts_of, quoted
+from gpumemlab.course.exercises.repair import Repair, filled, parts_of, quoted, wrong
 
 _VIEW = "memref<?x?xf32, strided<[?, 2], offset: ?>>"
 _PIECES = "memref<f32>, index, index, index, index, index"
@@ -51,6 +53,9 @@ def trial(after: str) -> Verdict:
         "The type is an `f32` memref of rank 0, with or without a `strided<...>` layout."
     )
     parts = parts_of(after, FRAME, _PATTERNS, rule)
+    depths = [*accumulate((letter == "(") - (letter == ")") for letter in parts["index"])]
+    if depths[-1] or min(depths) < 0:
+        return wrong("The brackets in the formula do not match: each `(` needs a `)` after it.")
     parts["type"] = parts["type"].replace(" ", "").replace(",", ", ").replace(":", ": ")
     return must_be_proved(compared(ARGUMENTS, "f32", _GENERIC_BEFORE, filled(_GENERIC_AFTER, parts)))
 

@@ -1,6 +1,8 @@
 """The launches and the budgets by which lesson 7's kernels are judged."""
 
+import re
 from collections.abc import Iterable
+from itertools import product
 from math import ceil
 
 import numpy as np
@@ -14,6 +16,7 @@ from gpumemlab.tracer import Trace
 ROW_SECTORS = 2 * 5
 TILE_SECTORS, TILE_WAVEFRONTS = 32 * ROW_SECTORS, 4 * 32
 
+LONG = 2**15 + 33  # more than a `short` holds
 # Small ones come first, since they are the easiest to follow. The last has more than 2**16 elements.
 SHAPES = (
     *((2, 3), (3, 2), (1, 1), (32, 32), (1, 70), (70, 1)),
@@ -21,15 +24,15 @@ SHAPES = (
 )
 VIEWS = (
     *((rows, cols, cols + 3, 1) for rows, cols in SHAPES),
-    *(
-        (2, 3, 7, 2),
-        (3, 4, -5, 1),
-        (3, 4, 4, -1),
-        (9, 40, 0, 1),
-        (9, 40, 1, 0),
-        (20, 35, 1, 20),
-        (17, 66, -300, -3),
-    ),
+    # Every pairing of zero, either sign, and the strides of a dense array or of its transpose.
+    *((3, 4, *strides) for strides in product((4, 1, 0, -1, -4), (1, 3, 0, -1))),
+    *((2, 3, 7, 2), (33, 70, 70, 1), (9, 40, 0, 1), (9, 40, 1, 0), (9, 40, 0, 0), (20, 35, 1, 20)),
+    *((17, 66, -300, -3), (2, 2, LONG, -2 * LONG), (1, LONG, 0, 1), (LONG, 1, 1, 1)),
+)
+TRANSPOSES = *SHAPES, (1, LONG), (LONG, 1)
+_EARLY_RETURN = (
+    "A thread that returns before `__syncthreads()` stores nothing after it. But one with nothing to load "
+    "may still have an element to store. Guard each access with an `if` of its own."
 )
 LENGTHS = 256, 1, 31, 33, 255, 257, 512, 1000, 70_001
 
@@ -68,7 +71,7 @@ def _no_conflict(run: Trace) -> Excess | None:
     return None
 
 
-def _transpose_launch(rows: int, cols: int, count_banks: bool) -> Launch:
+def _transpose_launch(rows: int, cols: int, count_banks: bool, why_unwritten: str) -> Launch:
     source, out = sample(rows, cols), blank(cols, rows)
     grid = ceil(cols / 32), ceil(rows / 32)
     limits = [budget("sectors", grid[0] * grid[1] * TILE_SECTORS)]
@@ -76,8 +79,16 @@ def _transpose_launch(rows: int, cols: int, count_banks: bool) -> Launch:
         # Without the total, threads that took turns would count as free of conflicts.
         limits += [_no_conflict, budget("wavefronts", grid[0] * grid[1] * TILE_WAVEFRONTS)]
     arguments = out, source, np.int32(rows), np.int32(cols)
-    return Launch(f"{rows=}, {cols=}", grid, (32, 32), arguments, out, source.T.copy(), source, limits)
+    return Launch(
+        f"{rows=}, {cols=}", grid, (32, 32), arguments, out, source.T.copy(), source, limits, why_unwritten
+    )
 
 
-def judge_transpose(kernel: str, shapes: Iterable[Case] = SHAPES, *, count_banks: bool = False) -> Verdict:
-    return judge_launches(kernel, (_transpose_launch(rows, cols, count_banks) for rows, cols in shapes))
+def judge_transpose(
+    kernel: str, shapes: Iterable[Case] = TRANSPOSES, *, count_banks: bool = False
+) -> Verdict:
+    returns_early = re.search(r"(?s)\breturn\b.*__syncthreads", re.sub(r"//.*", "", kernel))
+    cause = _EARLY_RETURN if returns_early else ""
+    return judge_launches(
+        kernel, (_transpose_launch(rows, cols, count_banks, cause) for rows, cols in shapes)
+    )

@@ -35,6 +35,9 @@ def launch_of(count: int) -> Launch:
     allocated = 16 * random.integers(1, 10 ** min(count + 1, 12), count)
     aligned, offset = allocated + 16 * random.integers(1, 4, count), random.integers(400, 1000, count)
     sizes, strides = random.integers(2, 9, (count, 3)), random.integers(-15, 16, (count, 3))
+    # Some need all 64 bits of a field, and some have an offset of 0 or a single element.
+    offset[2::7], sizes[3::7], strides[4::7] = offset[2::7] << 32, sizes[3::7] << 32, strides[4::7] << 32
+    offset[5::7], sizes[6::7] = 0, 1
     descriptors = np.column_stack([allocated, aligned, offset, sizes, strides])
     expected = aligned + 4 * (offset + (sizes[:, 2] - 1) * strides[:, 2])
     out = np.zeros(count, np.int64)

@@ -78,8 +78,9 @@ LOCAL_STRUCT = Repair(
 
         `[slot+5]` is byte 5 of the struct, and `u8`, `u16` and `u32` are 1, 2 and 4 bytes. A narrow store
         keeps a register's low bytes, a narrow load fills the rest with zeros, and the lowest byte comes first
-        in memory. You need two instructions: `shr.u32 %p, %q, 8;` is `p = q >> 8`, and
-        `and.b32 %p, %q, 0xFF;` is `p = q & 0xFF`.
+        in memory. You need two instructions: `shr.u32 %x, %a, 8;` is `x = a >> 8`, and
+        `and.b32 %x, %x, 0xFF;` is `x = x & 0xFF`. Every register is declared on a `.reg` line, so if you
+        want another, add its name to `.reg .u32`.
     """,
     name="unpack_ptx",
     starter=quoted("unpack_ptx", KERNEL),
