@@ -85,8 +85,14 @@ def test_lesson_7s_counts_bear_out_its_prose():
     [
         (0, "wanted = parent[1:3, 1:4]", "wanted = parent[::-1, ::2]"),
         (2, "LO, HI, WIDTH = 1, 10, 3", "LO, HI, WIDTH = 4, 9, 5"),
-        (3, 'w=["i32"], r=["i32"]))', 'w=["i32"], r=["i32", "i32"]))'),
+        (3, 'w=["i32"], r=["i32"])', 'w=["i32"], r=["i32", "i32"])'),
         (5, "MemRef.dense((4, 6))", "MemRef.dense((5, 7))"),
+        pytest.param(
+            5,
+            "!view = memref<?x?xf32, strided<[?, ?], offset: ?>>",
+            "!view = memref<4x6xf32>",
+            marks=pytest.mark.needs("mlir-opt-19", "mlir-opt-22"),
+        ),
     ],
 )
 def test_an_ordinary_edit_breaks_no_later_cell(number, written, edited):
