@@ -81,8 +81,9 @@ def _decide(
             return FunctionReport.unknown(
                 "", Cause.NEVER_DEFINED, "BEFORE has undefined behaviour on every input"
             )
-    except (OutOfTime, Unsupported):
-        return FunctionReport.unknown("", Cause.NEVER_DEFINED, "found no input on which BEFORE is defined")
+    except (OutOfTime, Unsupported) as error:
+        cause = Cause.OUT_OF_TIME if isinstance(error, OutOfTime) else Cause.TOO_LARGE
+        return FunctionReport.unknown("", cause, "found no input on which BEFORE is defined")
     return FunctionReport("", "proved", assumptions=tuple(in_words(assumed_by(proof, runs, whole))))
 
 
