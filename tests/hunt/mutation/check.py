@@ -11,7 +11,8 @@ from gpumemlab import tools
 from gpumemlab.ir import GENERIC_FORM, Op, parse_module
 from gpumemlab.ir.printer import print_op
 from gpumemlab.verifier import compare
-from gpumemlab.verifier.report import Counterexample, Report
+from gpumemlab.verifier.refute.counterexample import Counterexample
+from gpumemlab.verifier.report import Report
 from tests.hunt.mutation import calls, lowering
 from tests.hunt.mutation.calls import Input
 from tests.hunt.mutation.mutations import MUTATIONS, SURROUNDINGS, mutate

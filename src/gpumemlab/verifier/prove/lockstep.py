@@ -50,6 +50,7 @@ class Lockstep(Symbolic):
             return [self._as_forgotten(byte) for byte in super().load_shared(thread, access, address)]
         signature = Signature(EventKind.READ, "a read", (access.count, access.ordering))
         name = self.observe(thread, signature, [scalar(address)], memory=not thread.concurrent)
+        self._synchronise(access)
         seen = thread.arbitrary(name, 8 * access.count)
         return [(seen, index) for index in range(access.count)]
 
@@ -68,6 +69,12 @@ class Lockstep(Symbolic):
         self.observe(
             thread, signature, [scalar(address), *map(byte_value, data)], memory=not thread.concurrent
         )
+        self._synchronise(access)
+
+    def _synchronise(self, access: Access) -> None:
+        """An ordered access may hand memory to another thread, or take it from one."""
+        if access.ordering:
+            self.heap.end_epoch(len(self.events), may_free=True)
 
     def _enter(self, thread: Thread, signature: Signature, values: Sequence[Value]) -> str:
         """What a later part of the region frees is gone for an earlier part, the next time round."""

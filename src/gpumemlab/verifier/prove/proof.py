@@ -21,8 +21,7 @@ class Proof:
 
 def prove(runs: Comparison, clock: Clock) -> Proof:
     """Raises OutOfTime if Z3 neither finds a proof nor shows that this one fails."""
-    # AFTER's affine expressions count as exact only as a rearrangement of BEFORE's.
-    exact = runs.before.conditions.exact and [*runs.before.conditions.exact, *runs.after.conditions.exact]
+    exact = runs.exact
     if not _holds_over_integers(runs, exact, clock):
         return Proof(runs.doubt(clock.share(0.4)))
     if exact:
@@ -34,7 +33,7 @@ def prove(runs: Comparison, clock: Clock) -> Proof:
 
 def _holds_over_integers(runs: Comparison, exact: Sequence[Exact], clock: Clock) -> bool:
     """Division is far easier over the integers than at 64 bits, and affine expressions are exact there."""
-    if runs.mismatch or not runs.goals or runs.doubts_exactness:
+    if runs.mismatch or not runs.goals:
         return False
     if not exact and not any(term.op in DIVISIONS and term.width == 64 for term in subterms([runs.failure])):
         return False

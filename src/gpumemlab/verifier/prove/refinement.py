@@ -7,10 +7,11 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import zip_longest
 
+from gpumemlab.ir import Op
 from gpumemlab.verifier.prove.liveness import dead_ops
 from gpumemlab.verifier.prove.symbolic import Symbolic
 from gpumemlab.verifier.semantics.dialects.integers import OPERATIONS, flags_of
-from gpumemlab.verifier.semantics.events import Event, EventKind
+from gpumemlab.verifier.semantics.events import Event
 from gpumemlab.verifier.semantics.interpreter import at_line
 from gpumemlab.verifier.semantics.memory import ANY_ADDRESS
 from gpumemlab.verifier.semantics.parameters import parameters
@@ -19,6 +20,7 @@ from gpumemlab.verifier.semantics.unknowns import Right, promise, promise_of
 from gpumemlab.verifier.semantics.values import Scalar, refines
 from gpumemlab.verifier.semantics.world import Breach
 from gpumemlab.verifier.smt.clock import Clock
+from gpumemlab.verifier.smt.smtlib import Exact
 from gpumemlab.verifier.smt.solver import solve
 from gpumemlab.verifier.smt.terms import (
     FALSE,
@@ -118,28 +120,38 @@ class Comparison:
                     FALSE, "AFTER may pick new values for undefined bits where BEFORE keeps one", False
                 )
 
-    @property
-    def doubts_exactness(self) -> bool:
-        return any(self._still_wraps())
+    @cached_property
+    def _wrapping(self) -> dict[str, Term]:
+        """What BEFORE computes with adds, subs and muls that are defined to wrap round."""
+        made_by, values = self.before.program.definitions, self.before.values
+        names = (name for name, op in made_by.items() if _wraps(op))
+        return {name: value.bits for name in names if isinstance(value := values.get(name), Scalar)}
+
+    @cached_property
+    def exact(self) -> list[Exact]:
+        """The parts of affine expressions that a proof may take not to overflow.
+
+        AFTER's count only as a rearrangement of BEFORE's, and none vouches for the same sum of ops that wrap.
+        """
+        ours, theirs = self.before.conditions.exact, self.after.conditions.exact
+        wrapping = set(self._wrapping.values()) if ours else set()
+        return [each for each in ours + theirs if each.result not in wrapping] if ours else []
 
     def _still_wraps(self) -> Iterator[Goal]:
-        """A number that BEFORE computes with ops that wrap, and hands on, may not become an exact one."""
-        ours, theirs = (
-            {each.result: each for each in run.conditions.exact} for run in (self.before, self.after)
-        )
-        if not (new := theirs.keys() - ours.keys()):
+        """A number that wraps in BEFORE may become an affine expression only if it is used as an index."""
+        if not self.after.conditions.exact:
             return
-        made_by = self.before.program.definitions
-        wrapping = {name for name, op in made_by.items() if op.name in OPERATIONS and not flags_of(op)}
-        for event in self.before.events:
-            handed_on = event.signature.kind in (EventKind.ENTRY, EventKind.EXIT, EventKind.UNMODELLED)
-            for name, value in zip(event.op.operands if handed_on else (), event.values, strict=False):
-                if name in wrapping and isinstance(value, Scalar) and value.bits in new:
-                    guard, operation, left, right = theirs[value.bits]
-                    doubt = (
-                        f"an affine expression of AFTER may overflow where BEFORE wraps{at_line(event.op)}"
-                    )
-                    yield Goal(implies(guard, ~overflows(operation, True, left, right)), doubt, False)
+        numbers = (name for op in self.before.program.ops if not _wraps(op) for name in _used_as_numbers(op))
+        wrapping = {self._wrapping[name] for name in numbers if name in self._wrapping}
+        known = {each.result for each in self.before.conditions.exact}
+        for each in self.after.conditions.exact if wrapping else ():
+            if (
+                each.result in wrapping
+                and each.result not in known
+                and each.result not in (each.left, each.right)
+            ):
+                fits = implies(each.guard, ~overflows(each.operation, True, each.left, each.right))
+                yield Goal(fits, "an affine expression of AFTER may overflow where BEFORE wraps round", False)
 
     @cached_property
     def failure(self) -> Term:
@@ -193,6 +205,16 @@ class Comparison:
             return values.get(term, ONE) if term.op == "symbol" and term.width == 64 else None
 
         return rewrite(formulas, ordinary)
+
+
+def _wraps(op: Op) -> bool:
+    return OPERATIONS.get(op.name) in ("add", "sub", "mul") and not flags_of(op)
+
+
+def _used_as_numbers(op: Op) -> Sequence[str]:
+    if op.name in ("memref.store", "affine.store", "memref.atomic_rmw"):
+        return op.operands[:1]
+    return () if op.name.startswith(("memref.", "affine.")) else op.operands
 
 
 def _mismatch_in_words(expected: Event, actual: Event) -> str:

@@ -49,6 +49,7 @@ class Symbolic(World):
         self.heap = Heap(exposed, program.handover)
         self.conditions, self.hints = Conditions(), Hints()
         self.effects = 0
+        self.values: dict[str, Value] = {}  # of the function's SSA names
 
     @classmethod
     def of(cls, program: Program, clock: Clock) -> Self:
@@ -63,7 +64,7 @@ class Symbolic(World):
 
     def run(self) -> None:
         function, facts = self.program.function, self.conditions.facts
-        thread = Thread(self, self.program, function, concurrent=self.program.concurrent)
+        thread = Thread(self, self.program, function, self.values, concurrent=self.program.concurrent)
         arguments = symbolic_arguments(self.program)
         self.assume(Assumption.DEFINED)
         for position, argument in enumerate(arguments):

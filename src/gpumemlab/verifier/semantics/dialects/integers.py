@@ -205,13 +205,16 @@ def compare(thread: Thread, op: Op, left: Value, right: Value) -> list[Value]:
     def lane(x: Scalar, y: Scalar) -> Scalar:
         x, y = thread.settle(x), thread.settle(y)
         a, b = x.bits, y.bits
-        if name in ("eq", "ne"):
-            holds = eq(a, b)
-            if op.operand_types[0].startswith("!llvm.ptr") and holds.value is a.value is b.value is None:
-                # One pointer may not stand in for an equal one, so a proof must not learn that they are.
+        equality = name in ("eq", "ne")
+        if not equality and name[1:] not in ("lt", "ge"):
+            a, b = b, a
+        holds = eq(a, b) if equality else less(a, b, name[0] == "s")
+        if op.operand_types[0].startswith("!llvm.ptr") and holds.value is a.value is b.value is None:
+            # One pointer may not stand in for an equal one, so a proof must not learn that they are equal.
+            if equality:
                 holds |= taint_of("same address", [a - b]) | taint_of("same address", [b - a])
-        else:
-            holds = less(a, b, name[0] == "s") if name[1:] in ("lt", "ge") else less(b, a, name[0] == "s")
+            else:
+                holds ^= taint_of(("order of addresses", name[0]), [a, b])
         return scalar(~holds if name[-1] == "e" else holds, x.poison | y.poison)
 
     return lanewise(lane, left, right)

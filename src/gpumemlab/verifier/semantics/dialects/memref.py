@@ -14,6 +14,7 @@ from gpumemlab.verifier.semantics.blocks import Access, Life, Request, Storage
 from gpumemlab.verifier.semantics.dialects import floats, integers
 from gpumemlab.verifier.semantics.interpreter import at_line, meaning, run_region
 from gpumemlab.verifier.semantics.memory import from_bytes, to_bytes
+from gpumemlab.verifier.semantics.unknowns import Taint
 from gpumemlab.verifier.semantics.values import Descriptor, Scalar, Value, layout_of, row_major, scalar
 from gpumemlab.verifier.semantics.world import Breach, Opaque, Steps, Thread
 from gpumemlab.verifier.smt.limits import Unsupported
@@ -23,6 +24,7 @@ from gpumemlab.verifier.smt.terms import (
     ZERO,
     Term,
     any_of,
+    apply,
     const,
     eq,
     ite,
@@ -235,7 +237,9 @@ def metadata(thread: Thread, op: Op, view: Descriptor) -> list[Value]:
 
 @meaning("memref.extract_aligned_pointer_as_index")
 def pointer(thread: Thread, op: Op, view: Descriptor) -> list[Value]:
-    return [scalar(view.base, view.poison)]
+    # Equal numbers do not let one memref stand in for another, so a proof gets the address in disguise.
+    disguise = ZERO if view.base.value is not None else apply(Taint("address"), [view.base], 64)
+    return [scalar(view.base + disguise, view.poison)]
 
 
 def _triples(
