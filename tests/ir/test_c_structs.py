@@ -13,7 +13,16 @@ from gpumemlab.views.bytemap import draw_layout, path_name
 
 HEADERS = ("cuda_fp16.h", "cuda_bf16.h", "cuda_fp8.h", "cuComplex.h", "cuda/std/cstdint")
 # NVRTC has no header for these.
-HOST_ONLY = {"ssize_t", "uint", "ushort", "ulong", "CUdeviceptr"}
+HOST_ONLY = {
+    "ssize_t",
+    "uint",
+    "ushort",
+    "ulong",
+    "CUdeviceptr",
+    "cudaStream_t",
+    "cudaEvent_t",
+    "cudaArray_t",
+}
 NAMES = sorted(set(BUILTINS) - HOST_ONLY)
 
 
@@ -108,6 +117,18 @@ def test_the_dtype_and_the_picture_have_the_names_and_the_signs():
 @pytest.mark.parametrize(
     ("source", "size", "offsets"),
     [
+        (
+            "enum class D { X, Y, N }; struct S { char a[(int)D::N], b[static_cast<size_t>(D::Y)]; };",
+            3,
+            (0, 2),
+        ),
+        ("enum Op { ADD = '+' }; struct S { char a[(ADD + 15) & ~15]; cudaStream_t s; };", 56, (0, 48)),
+        (
+            "struct I { char c; }; namespace x { namespace a { struct I { double d; }; }"
+            " using namespace a; struct S { I i; char c; }; }",
+            16,
+            (0, 8),
+        ),
         ("struct S { int i; double4 d; }", 48, (0, 16)),
         (
             "\ufeff// {\r\nstruct S { /* x\r\n*/ char a, *b, c[010]; long unsigned d; };\r\n",

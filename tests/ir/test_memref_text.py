@@ -20,6 +20,10 @@ SIZE0, SIZE1, STRIDE0, OFFSET = sympy.symbols("size0 size1 stride0 offset", inte
             MemRef((2, 3), (1, 2), 5, 16),
         ),
         ("memref<8xf8E4M3FN>", MemRef.dense((8,), 1)),
+        ("memref<2xvector<8xf4E2M1FN>, #llvm.address_space<3>>", MemRef.dense((2,), 4)),
+        ("memref<2xvector<2x2x3xf32>>", MemRef.dense((2,), 64)),
+        ("memref<2x3xf32, affine_map<(d0, d1) -> (d0, d1)>>", MemRef.dense((2, 3))),
+        ("memref<2x3xf32, affine_map<(i, j)[n] -> (i * n + j)>>", MemRef((2, 3), (STRIDE0, 1))),
     ],
 )
 def test_types_are_read(text, view):

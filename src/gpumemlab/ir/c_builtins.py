@@ -46,6 +46,7 @@ def _all() -> list[Builtin]:
     for names, bits, kind in (
         ("ptrdiff_t intptr_t ssize_t", 64, ""),
         ("size_t uintptr_t ulong CUdeviceptr cudaTextureObject_t cudaSurfaceObject_t", 64, "u"),
+        ("cudaStream_t cudaEvent_t cudaArray_t", 64, "u"),
         ("unsigned uint char32_t", 32, "u"),
         ("ushort char16_t", 16, "u"),
         ("__int128 __int128_t __uint128_t", 128, "V"),

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import takewhile
 
 from tree_sitter import Node
 
@@ -20,6 +21,8 @@ Declared = Layout | InputError | Callable[[], Layout]
 """A type; why it cannot be used; or an alias of a type that may be defined further down."""
 
 _NUMBER = re.compile(r"(-?(?:0x[\da-f]{1,16}|0b[01]{1,64}|0[0-7]{,22}|[1-9]\d{,19}))[ul]*")
+_WIDE = r"(?:std::)?(?:(?:unsigned )?int|unsigned|size_t|u?int(?:32|64)_t)"
+_WIDE_CAST = re.compile(rf"\( ?{_WIDE} ?\)|(?:static_cast ?< ?{_WIDE} ?>|{_WIDE}) ?\(")
 _OPERATORS: dict[str, Callable[[int, int], int]] = {
     "+": operator.add,
     "-": operator.sub,
@@ -49,6 +52,20 @@ class Scope:
 
     def declare(self, name: str, meaning: Declared | int) -> None:
         self.names[self.prefix + name] = meaning
+
+    def use_namespace(self, name: str) -> None:
+        """C++ shows its names in the nearest namespace that holds both it and this one."""
+        outer = [] if name.startswith("::") else self.prefix.split("::")[:-1]
+        for depth in range(len(outer), -1, -1):
+            path = [*outer[:depth], *name.removeprefix("::").split("::")]
+            shared = takewhile(
+                lambda pair: pair[0] == pair[1], zip(path, self.prefix.split("::"), strict=False)
+            )
+            home, prefix = "".join(f"{each}::" for each, _ in shared), "::".join([*path, ""])
+            if members := [each for each in self.names if each.startswith(prefix)]:
+                for member in members:
+                    self.names.setdefault(home + member.removeprefix(prefix), self.names[member])
+                return
 
     def find(self, node: Node) -> Layout | int:
         name = text_of(node).replace(" ", "")
@@ -116,6 +133,16 @@ class Scope:
                 return self.type_of(inner[0]).size
             case "alignof_expression":
                 return self.type_of(inner[0]).alignment
+            case "char_literal" if re.fullmatch("'[ -~]'", text):
+                return ord(text[1])
+            case "cast_expression" | "call_expression" if _WIDE_CAST.match(text):
+                operands = inner[-1:] if node.type == "cast_expression" else inner[-1].named_children
+                if len(operands) == 1 and 0 <= (value := self.constant(operands[0])) < 2**31:
+                    return value
+            case "binary_expression" if sign == "&" and text_of(part(inner[-1], "operator")) == "~":
+                left, right = self.constant(inner[0]), self.constant(inner[-1].named_children[0])
+                if 0 <= left < 2**32 and right >= 0:
+                    return left & ~right
             case "binary_expression" if sign in _OPERATORS and len(inner) == 2:
                 # The operands' types are not tracked, so only what cannot wrap or change sign is worked out.
                 left, right = map(self.constant, inner)

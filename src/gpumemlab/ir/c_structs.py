@@ -79,7 +79,9 @@ class _Reader:
         """Enters the types and constants of one declaration. Returns the type that it defines, if any."""
         type_node = node if node.type in DEFINITIONS else part(node, "type")
         declarators = node.children_by_field_name("declarator")
-        if node.type == "using_declaration" and not has_word(node, "namespace"):
+        if node.type == "using_declaration" and has_word(node, "namespace"):
+            scope.use_namespace(text_of(node.named_children[-1]).replace(" ", ""))
+        elif node.type == "using_declaration":
             used = node.named_children[-1]
             scope.declare(text_of(used).rpartition("::")[2].strip(), attempt(scope.find, used))
         if type_node is None or node.type == "function_definition":

@@ -1,6 +1,7 @@
 """Reads a memref type as a person types it, for `MemRef.parse`."""
 
 import re
+from math import prod
 
 from gpumemlab.errors import InputError
 from gpumemlab.ir.text import check_nesting, split
@@ -14,11 +15,11 @@ EXAMPLE = "memref<2x?xf16, strided<[6, 1], offset: 7>>"
 _NUMBER = r"(?:-?[0-9]{1,19}|\?)"
 _SHAPE = re.compile(r"((?:(?:[0-9]{1,19}|\?) ?x ?)*)(.*)")
 _STRIDED = re.compile(rf"strided<\[((?:{_NUMBER}(?:,{_NUMBER})*)?)\](?:,offset:({_NUMBER}))?>")
-_SPACE = re.compile(r'[0-9]+(?: ?: ?\w+)?|"[^"]*"|#(?:gpu|spirv|nvvm|amdgpu)\..*')
+_SPACE = re.compile(r'[0-9]+(?: ?: ?\w+)?|"[^"]*"|#(?:gpu|spirv|nvvm|amdgpu)\..*|#\w+\.\w*space\b.*')
 # Each becomes a type of the same size that LLVM has.
 _SAME_SIZE = {
     r"[su]i(?=\d)": "i",
-    r"f[468]E\w+": "i8",
+    r"f([468])E\w+": r"i\1",
     r"tf32\b": "f32",
     r"complex ?<(.*)>": r"array<2 x \1>",
 }
@@ -34,6 +35,7 @@ def read_memref(text: str) -> tuple[tuple[Number, ...], tuple[Number, ...], Numb
     if element.startswith("*"):
         raise InputError("an unranked memref has no sizes or strides")
     layouts = [_tidied(part) for part in parts[1:] if not _SPACE.fullmatch(part)]
+    layouts = [each for each in layouts if not _is_identity(each, shape.count("x"))]
     found = read_type(f"memref<{', '.join([shape.replace(' ', '') + 'i8', *layouts])}>")
     if not isinstance(found, MemRefType) or len(layouts) > 1:
         raise InputError(f"the layout {', '.join(layouts)} is not one strided layout")
@@ -48,16 +50,28 @@ def _tidied(layout: str) -> str:
     if strided := _STRIDED.fullmatch(re.sub(r" ?([][<>,:]) ?", r"\1", layout)):
         return f"strided<[{strided[1]}], offset: {strided[2] or 0}>"
     if header := re.match(r"affine_map<(.*?)->", layout):
+        inputs = zip("ds", header[1].split("["), strict=False)
+        usual = {
+            name: f"{kind}{n}" for kind, text in inputs for n, name in enumerate(re.findall(r"\w+", text))
+        }
         # mlir-opt would refuse a name that is not declared, and a product of dimensions.
-        names = set(re.findall(r"\b[ds]\d+", layout))
-        if names - set(re.findall(r"\w+", header[1])) or re.search(r"d\d+\)* ?\* ?\(*d", layout):
+        renamed = re.sub(r"\w+", lambda word: usual.get(word[0], word[0]), layout)
+        if set(re.findall(r"\b[ds]\d+", layout)) - set(usual) or re.search(r"d\d+\)* ?\* ?\(*d", renamed):
             raise InputError(f"{layout[:200]} is not an affine map")
-        return layout
+        return renamed
     advice = "write out what the alias stands for" if layout.startswith("#") else f"an example is {EXAMPLE}"
     raise InputError(f"cannot read the layout {layout[:200]!r}; {advice}")
 
 
+def _is_identity(layout: str, rank: int) -> bool:
+    dimensions = ",".join(f"d{axis}" for axis in range(rank))
+    return layout.replace(" ", "") == f"affine_map<({dimensions})->({dimensions})>"
+
+
 def _element_bytes(text: str) -> int:
+    if rows := re.fullmatch(r"vector<((?:[0-9]{1,9}x)+)([0-9]+x.*)", text):
+        # MLIR lowers a vector of several dimensions to arrays of its innermost one.
+        return prod(map(int, rows[1].split("x")[:-1])) * _element_bytes(f"vector<{rows[2]}")
     plain = text
     for pattern, replacement in _SAME_SIZE.items():
         plain = re.sub(rf"(?:\b|(?<=x)){pattern}", replacement, plain)
