@@ -6,6 +6,7 @@ import pytest
 from typer.testing import CliRunner
 
 from gpumemlab.cli import app
+from gpumemlab.errors import InputError
 from gpumemlab.lint import lint_paths
 from gpumemlab.lint.files import MAX_BYTES
 
@@ -110,17 +111,35 @@ def test_a_comment_silences_one_rule_at_one_statement(tmp_path):
     bad = 'asm("add.s32 %0, %0, 1;" : "=r"(a));'
     comment = "// gpumemlab: ignore[read-before-write] any value will do"
     lines = [f"{bad} {comment}", bad, comment, bad, bad, f"{bad} // gpumemlab: ignore[unused-operand]"]
+    lines += [f"#define M {bad} {comment}", bad, f"/* why */ {bad} {comment}", bad]
     (tmp_path / "a.cu").write_text("\n".join(lines))
     report = lint_paths(tmp_path)
-    assert [finding.line for finding in report.findings] == [2, 5, 6]
-    assert repr(report).endswith("2 findings silenced.")
+    assert [finding.line for finding in report.findings] == [2, 5, 6, 8, 10]
+    assert repr(report).endswith("4 findings silenced.")
 
 
 def test_github_annotations_are_escaped(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("a,b.cu").write_bytes(SAMPLE)
-    first = run(".", "--github").stdout.splitlines()[0]
+    first, _, _, stop, *report, resume = run(".", "--github").stdout.splitlines()
+    assert resume == f"::{stop.removeprefix('::stop-commands::')}::" and report[0].startswith("a,b.cu:7")
     assert first.startswith("::error file=a%2Cb.cu,line=7,title=read-before-write::%250 is read")
+
+
+@pytest.mark.parametrize(
+    ("glob", "left"), [("gen/**/*.cu", 1), ("gen/**", 1), ("gen/*.cu", 2), ("**/*.cu", 0)]
+)
+def test_two_stars_stand_for_any_number_of_folders(tmp_path, glob, left):
+    (tmp_path / "gen/x/y").mkdir(parents=True)
+    for name in ("a.cu", "gen/a.cu", "gen/x/y/a.cu"):
+        (tmp_path / name).touch()
+    assert lint_paths(tmp_path, glob).files == left
+
+
+@pytest.mark.parametrize("arguments", [(None,), ([1.5],), (".", None)])
+def test_what_is_no_path_is_refused(arguments):
+    with pytest.raises(InputError, match="must be a path"):
+        lint_paths(*arguments)
 
 
 def test_version():

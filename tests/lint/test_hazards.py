@@ -23,6 +23,7 @@ def rules(body, head="__device__ int f(int a, int b, int2 c, int *p, int *q)"):
         (f'int r; asm({TWO_STEPS} : "=r"(r) : "r"(a)); return r;', EARLY),
         (f'asm({TWO_STEPS} : "+r"(b) : "r"(a));', EARLY),
         (f'asm({TWO_STEPS} : "=r"(p[0]) : "r"(p[0]));', EARLY),
+        (f'asm({TWO_STEPS} : "+r"(*p) : "r"(*p));', EARLY),
         (f'asm({TWO_STEPS} : "=&r"(b) : "r"(a));', []),
         (f'asm({TWO_STEPS} : "=r"(c.x) : "r"(c.y));', []),
         (f'asm({TWO_STEPS} : "=r"(p[0]) : "r"(q[0]));', []),
@@ -96,8 +97,24 @@ def test_each_address_has_its_own_space(ptx, is_narrow):
 
 @pytest.mark.parametrize(
     ("address", "is_generic"),
-    [("s", True), ("&s[a]", True), ("s + 4", True), ("at", True), ("s[a]", False), ("p", False)],
+    [
+        ("s", True),
+        ("&s[a]", True),
+        ("s + 4", True),
+        ("at", True),
+        ("s[a]", False),
+        ("p", False),
+        ("(long)&s[1]", True),
+        ("reinterpret_cast<long>(s)", True),
+        ("s[a & 3]", False),
+        ("(long)s[a]", False),
+    ],
 )
 def test_only_the_address_of_a_shared_variable_is_surely_generic(address, is_generic):
     body = f'__shared__ long s[8]; long *at = &s[1]; asm("st.shared.u32 [%0], 0;" :: "l"({address}));'
     assert rules(body) == ["address-space"] * is_generic
+
+
+def test_an_address_that_a_branch_converts_is_not_surely_generic():
+    converted = "__shared__ int s[8]; int *at = s; if (a) { at = (int *)__cvta_generic_to_shared(at); }"
+    assert rules(converted + 'asm("st.shared.u32 [%0], 0;" :: "l"(at));') == []

@@ -1,6 +1,7 @@
 """`gpumemlab lint`: checks the inline PTX in CUDA sources."""
 
 import json
+import secrets
 from pathlib import Path
 from typing import Annotated
 
@@ -29,8 +30,12 @@ def lint(
         raise typer.BadParameter("--github and --json both write to standard output; choose one.")
     with reported_errors():
         report = lint_paths(paths, exclude or ())
-    for finding in report.findings if github else []:
-        typer.echo(finding.annotation())
-    typer.echo(json.dumps(report.as_json(), indent=2) if as_json else repr(report))
+    lines = [json.dumps(report.as_json(), indent=2) if as_json else repr(report)]
+    if github:
+        # The report quotes names and code, which GitHub must not take for commands.
+        token = secrets.token_hex(16)
+        annotations = [finding.annotation() for finding in report.findings]
+        lines = [*annotations, f"::stop-commands::{token}", *lines, f"::{token}::"]
+    typer.echo("\n".join(lines))
     is_doubtful = report.warnings or report.unread_files or report.empty_folders
     raise typer.Exit(1 if report.errors or (strict and is_doubtful) else 0)

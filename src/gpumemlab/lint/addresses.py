@@ -46,15 +46,18 @@ def _faults(body: Body, name: str, space: str, opcode: str) -> Iterator[Fault]:
             "type-mismatch", "warning", f"{name} is a float, but `{opcode}` needs an address: {advice}"
         )
         return
-    kind = address_kind(body.statement.keyword, operand.expression)
+    # The statement may convert an output itself.
+    kind = None if operand.is_output else address_kind(body.statement.keyword, operand.expression)
     takes = f"`{opcode}` takes a {space} address there"
     if space in _WIDE and kind == "shared":
         advice = _NAME_THE_SPACE if space == "generic" else "check the order of the operands"
         yield Fault(
             "address-space", "warning", f"{name} is an offset in shared memory, but {takes}: {advice}"
         )
-    elif space == "shared" and kind == "generic":
+    elif space == "shared" and kind in ("generic", "cast"):
         advice = f'use "l"(__cvta_generic_to_shared({operand.expression}))'
+        if kind == "cast":
+            advice = "convert the pointer with __cvta_generic_to_shared before any cast to an integer"
         yield Fault("address-space", "warning", f"{name} is a generic pointer, but {takes}: {advice}")
     elif space in _WIDE and bits < 64:
         # Right in a 32-bit build, which old code still provides for.

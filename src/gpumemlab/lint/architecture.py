@@ -23,7 +23,8 @@ def is_ptx(statement: Statement) -> bool:
     code = without_comments(statement.template).strip()
     # PTX allows a space before a suffix, as in `xor .b32`.
     opcodes = _OPCODE.findall(re.sub(r"(?<=\w)[ \t]+(?=\.[a-z])", "", code))
-    if any(_NEON.fullmatch(opcode) for opcode in opcodes):
+    # `f() asm("llvm.amdgcn.is.shared")` only names a symbol.
+    if code.startswith("llvm.") or any(_NEON.fullmatch(opcode) for opcode in opcodes):
         return False
     if any(_PTX_WORD.search(opcode) for opcode in opcodes):
         return True

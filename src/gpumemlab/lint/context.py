@@ -15,6 +15,7 @@ _PARAMETERS = ("parameter_declaration", "optional_parameter_declaration")
 _REPEATED = ("for_statement", "for_range_loop", "while_statement", "do_statement", "lambda_expression")
 _BARRIER = re.compile(r'__syncthreads|__threadfence|_*asm.*"memory"', re.DOTALL)
 _ACCESS = re.compile(r"[\[*.]|->|\b(?!if\b|assert\b|defined\b)\w+\s*[(<]|\breturn\b")
+_CAST = re.compile(r"\s*(?:\([\w:\s*]+\)(?=\s*[\w(&])|\w+_cast\s*<[^()]*>(?=\s*\())|\s*\(")
 _VARIABLE = re.compile(r"([A-Za-z_]\w*)((?:\.\w+|\[\w+\])*)")
 
 
@@ -34,10 +35,10 @@ def is_device_code(keyword: Node | None) -> bool:
 
 
 def is_emitted_once(keyword: Node | None) -> bool:
-    """Whether nothing can inline or unroll the statement: it is in a kernel, and in no loop."""
+    """Whether nothing can inline or unroll the statement: it is in a kernel or the like, in no loop."""
     if keyword is None or any(node.type in _REPEATED for node in ancestors(keyword)):
         return False
-    return "__global__" in _head(_function(keyword))
+    return re.search("__global__|noinline", _head(_function(keyword))) is not None
 
 
 def adjoins_barrier(keyword: Node | None, side: Literal["prev", "next"]) -> bool:
@@ -68,8 +69,8 @@ def holds_value(keyword: Node | None, expression: str) -> bool:
     return (origin.value is not None or origin.is_parameter) and not is_elsewhere
 
 
-def address_kind(keyword: Node | None, expression: str) -> Literal["shared", "generic"] | None:
-    """What sort of address the expression visibly is."""
+def address_kind(keyword: Node | None, expression: str) -> Literal["shared", "generic", "cast"] | None:
+    """What sort of address the expression visibly is. The last is a generic one that has been cast."""
     variable = _VARIABLE.fullmatch(expression.strip())
     origin = _origin(keyword, variable) if variable and not variable[2] else None
     value = origin.value or "" if origin else expression
@@ -77,17 +78,33 @@ def address_kind(keyword: Node | None, expression: str) -> Literal["shared", "ge
         return None
     if "cvta_generic_to_shared" in value:
         return "shared"
-    # A pointer that was passed in or cast may hold an offset, so only the address of a variable is sure.
-    target = re.fullmatch(r"&?\s*(\w+)\s*(\[.*\]|\+.*)?", value.strip() or expression.strip())
-    home = target and _origin(keyword, target)
-    is_address = home and target and ("&" in target[0] or ("[" in home.declarator and "[" not in target[0]))
-    return "generic" if is_address and home and "__shared__" in home.specifiers else None
+    if origin and variable and keyword:
+        conversion = rf"\b{variable[1]}\s*=[^;]*cvta"
+        if re.search(conversion, text_of(_function(keyword))):
+            return None  # A branch may have converted it since.
+    value = bare = value.strip() or expression.strip()
+    while cast := _CAST.match(bare):
+        bare = bare[cast.end() :]
+    if not _is_shared_variables_address(keyword, bare.strip()):
+        return None
+    return "generic" if bare == value else "cast"
+
+
+def _is_shared_variables_address(keyword: Node | None, expression: str) -> bool:
+    """A pointer that was passed in may hold an offset, so only the address of a variable is sure."""
+    target = re.fullmatch(r"(?:&\s*)?(\w+)\s*((?:\[[^\[\]]*\])*)\s*\)*(?:\s*\+[^&%-]*)?", expression)
+    home = target and _origin(keyword, target, declared=True)
+    if not target or not home or "__shared__" not in home.specifiers:
+        return False
+    return target[2].count("[") < home.declarator.count("[") + expression.startswith("&")
 
 
 def may_share_register(keyword: Node | None, output: Operand, source: Operand) -> bool:
     """Whether one value can be both: in `x = f(x)` round a loop, or in `f(x, x)` for a `+` operand."""
     if keyword is None or output.letter != source.letter:
         return False
+    if output.expression == source.expression != "_":
+        return True
     ours, theirs = (_VARIABLE.fullmatch(operand.expression.strip()) for operand in (output, source))
     if not ours or not theirs or "_" in (ours[0], theirs[0]) or ours[2] != theirs[2]:
         return False

@@ -41,12 +41,12 @@ def lint_paths(paths: PathName | Iterable[PathName], exclude: str | Iterable[str
     """Check files and folders. A named file must be readable; one met in a folder is listed if it is not."""
     report = Report()
     seen = set()
-    patterns = [exclude] if isinstance(exclude, str) else list(exclude)
+    patterns = _names(exclude, "exclude")
 
     def note_folder(error: OSError) -> None:
         report.unread_files.append(Unchecked(str(error.filename), None, str(error.strerror)))
 
-    for named in map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths):
+    for named in map(Path, _names(paths, "paths")):
         is_excluded = exclusion(patterns, named)
         if is_excluded(named):
             continue
@@ -64,6 +64,13 @@ def lint_paths(paths: PathName | Iterable[PathName], exclude: str | Iterable[str
                     raise InputError(f"Cannot read {str(path)!r}: {error}.") from None
                 report.unread_files.append(Unchecked(str(path), None, str(error)))
     return report
+
+
+def _names(given: PathName | Iterable[PathName], what: str) -> list[str]:
+    names = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    if not all(isinstance(name, str | os.PathLike) for name in names):
+        raise InputError(f"{what} must be a path or several paths, not {given!r}.")
+    return [os.fspath(name) for name in names]
 
 
 def _lint(source: bytes, name: str, report: Report, is_python: bool) -> None:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
+from fnmatch import fnmatch
 from pathlib import Path
 
 from gpumemlab.errors import InputError
@@ -17,6 +18,7 @@ def exclusion(patterns: list[str], named: Path) -> Callable[[Path], bool]:
     """A glob is matched against the end of a path, and of each folder on the way to it."""
     if not all(Path(pattern).parts for pattern in patterns):
         raise InputError("A pattern to exclude must name a file or folder, such as third_party or '*.inl'.")
+    globs = [Path(pattern.removesuffix("/**")).parts for pattern in patterns]
     # The folders that the project happens to lie in do not count.
     start = named.absolute()
     root = Path.cwd() if start.is_relative_to(Path.cwd()) else start.parent
@@ -24,9 +26,16 @@ def exclusion(patterns: list[str], named: Path) -> Callable[[Path], bool]:
     def is_excluded(path: Path) -> bool:
         whole = path.absolute()
         parts = [whole, *whole.parents][: len(whole.parts) - len(root.parts)]
-        return any(part.match(pattern) for part in parts for pattern in patterns)
+        return any(_ends_with(part.parts, glob) for part in parts for glob in globs)
 
     return is_excluded if patterns else lambda path: False
+
+
+def _ends_with(names: tuple[str, ...], glob: tuple[str, ...]) -> bool:
+    """Path.match would take `**` for exactly one folder."""
+    if glob[-1:] == ("**",):
+        return any(_ends_with(names[:length], glob[:-1]) for length in range(len(names) + 1))
+    return not glob or (bool(names) and fnmatch(names[-1], glob[-1]) and _ends_with(names[:-1], glob[:-1]))
 
 
 def sources_under(

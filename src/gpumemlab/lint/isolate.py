@@ -20,7 +20,7 @@ _PLAIN_EXPRESSION = re.compile(rb"[A-Za-z_]\w*(?:\.[A-Za-z_]\w*|\[\w+\])*|\d+")
 _NEXT_STATEMENT = (b"asm", b"__asm", b"__asm__")
 
 
-def isolated_forms(source: bytes, offset: int, macros: Macros) -> list[list[bytes]]:
+def isolated_forms(source: bytes, offset: int, macros: Macros, used_at: int) -> list[list[bytes]]:
     """The statement whose keyword ends at `offset`, for each #if branch and each meaning of its macros."""
     opening = _OPENING.match(source, offset, offset + 400)
     if opening is None:
@@ -29,7 +29,8 @@ def isolated_forms(source: bytes, offset: int, macros: Macros) -> list[list[byte
     # A word before the parenthesis is `volatile`, or a macro that may stand for it.
     keyword = b"asm volatile(" if re.search(rb"\w", opening[0]) else b"asm("
     return [
-        [keyword + _simplified(form) + b");" for form in macros.expansions(tokens)] for tokens in branches
+        [keyword + _simplified(form) + b");" for form in macros.expansions(tokens, used_at)]
+        for tokens in branches
     ]
 
 

@@ -18,6 +18,7 @@ _OPENING = re.compile(r"asm_*\s*(?:\w+\s*)?\(")
 _FIELD = "_python_field_"
 # Also the fields of `%`, str.format, string.Template and Jinja, which may be filled in far from the string.
 _UNFILLED = re.compile(rf"{_FIELD}|%%\d|%[sd(](?!\w)|%\(|\{{\w*\}}|\{{\{{|\$(?!L_)")
+_LITERAL_OR_COMMENT = re.compile(rb"""(("{3}|'{3}|"|')(?:\\.|[^\\])*?\2)|#[^\n]*""", re.DOTALL)
 _TRITON_PARAMETERS = ("asm", "constraints", "args", "dtype", "is_pure")
 _LLVM_ESCAPE = re.compile(r"\$(?:(\d+)|\{(\d+)\})|\$\{:uid\}|\$\$|%")
 
@@ -37,12 +38,13 @@ def find_in_python(source: bytes) -> list[list[Found]]:
     passed_over = {node.value for node in nodes if isinstance(node, ast.Expr)}
     passed_over |= {piece for node in nodes if isinstance(node, ast.JoinedStr) for piece in node.values}
     constants = _named_strings(nodes)
+    replaced = _replaced_words(nodes)
     units = []
     for node in nodes:
         if isinstance(node, ast.Call) and _called(node) == "inline_asm_elementwise":
             units.append([Found(node.lineno, partial(_read_triton, node, constants))])
         elif isinstance(node, ast.Constant | ast.JoinedStr) and node not in passed_over:
-            units.append(list(_in_string(node, lines)))
+            units.append(list(_in_string(node, lines, replaced)))
     return sorted(filter(None, units), key=lambda unit: unit[0].line)
 
 
@@ -71,7 +73,14 @@ def _named_strings(nodes: list[ast.AST]) -> dict[str, str | None]:
     return named
 
 
-def _in_string(node: ast.expr, lines: list[bytes]) -> Iterator[Found]:
+def _replaced_words(nodes: list[ast.AST]) -> list[str]:
+    """The words that the file gives to `replace`, which may be a kernel's placeholders."""
+    calls = (node for node in nodes if isinstance(node, ast.Call) and _called(node) == "replace")
+    words = (_text(argument) or "" for call in calls for argument in call.args[:1])
+    return [word for word in words if re.search(r"[A-Z]|[a-z]\w", word)]
+
+
+def _in_string(node: ast.expr, lines: list[bytes], replaced: list[str]) -> Iterator[Found]:
     text = _text(node) or ""
     if not _OPENING.search(text):
         return
@@ -79,17 +88,19 @@ def _in_string(node: ast.expr, lines: list[bytes]) -> Iterator[Found]:
     written = lines[node.lineno - 1 : node.end_lineno]
     written[-1] = written[-1][: node.end_col_offset]
     written[0] = written[0][node.col_offset :]
+    written = _LITERAL_OR_COMMENT.sub(lambda found: found[1] or b"", b"\n".join(written)).split(b"\n")
     places = [number for number, line in enumerate(written, node.lineno) for _ in range(line.count(b"asm"))]
     for site in find_sites(text.encode(errors="replace")):
         nth = site.source.count(b"asm", 0, site.end) - 1
         line = places[nth] if len(places) == text.count("asm") else node.lineno
-        yield Found(line, partial(_read_cuda, site))
+        yield Found(line, partial(_read_cuda, site, replaced))
 
 
-def _read_cuda(site: Site) -> list[Statement]:
+def _read_cuda(site: Site, replaced: list[str]) -> list[Statement]:
     statements = read_statements(site)
     for statement in statements:
-        if _UNFILLED.search(" ".join([statement.template, *(one.constraint for one in statement.operands)])):
+        text = " ".join([statement.template, *(one.constraint for one in statement.operands)])
+        if _UNFILLED.search(text) or any(word in text for word in replaced):
             raise Unreadable("Python may fill in part of it")
     return statements
 

@@ -35,7 +35,7 @@ def read_statements(site: Site) -> list[Statement]:
         return []
     return [
         replace(_read_alone(form, site), is_alternative=len(forms) > 1)
-        for forms in isolated_forms(site.source, site.end, site.macros)
+        for forms in isolated_forms(site.source, site.end, site.macros, site.used_at)
         for form in forms
     ]
 

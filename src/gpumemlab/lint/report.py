@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, NamedTuple
 
 Severity = Literal["error", "warning"]
+_ONLY_A_COMMENT = re.compile(r"\W*?(?://|/\*(?!.*\*/\s*\w)|#(?!\s*define\b))")
 _IGNORE = re.compile(r"gpumemlab:\s*ignore\[([^\]]*)\]")
 
 
@@ -106,7 +107,7 @@ class Report:
 def silenced_rules(lines: list[bytes], line: int) -> list[str]:
     """The rules that a comment names, on this line or alone on the one above."""
     texts = [text.decode(errors="replace") for text in lines[max(line - 2, 0) : line]]
-    comments = [text for text in texts[:-1] if re.match(r"\W*?(?://|/\*|#)", text)] + texts[-1:]
+    comments = [text for text in texts[:-1] if _ONLY_A_COMMENT.match(text)] + texts[-1:]
     return re.findall(r"[\w-]+", " ".join(_IGNORE.findall(" ".join(comments))))
 
 

@@ -39,6 +39,8 @@ class Site:
     keyword: Node
     is_disabled: bool
     macros: Macros
+    # Where its macros are expanded. A macro's body may be used anywhere, up to the end of the file.
+    used_at: int
 
 
 def ancestors(node: Node) -> Iterator[Node]:
@@ -62,7 +64,7 @@ def find_sites(source: bytes) -> Iterator[Site]:
     source = source.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     root = parse(source)
     has_if_0 = re.search(rb"#[ \t]*if[ \t]+0", source) is not None
-    macros = Macros(source)
+    macros = Macros(source, lambda offset: has_if_0 and _is_under_if_0(_token_at(root, offset)))
     # The grammar leaves a macro's body unparsed, and ends it at the first "/*", even inside a string.
     definitions = DEFINITION.finditer(source)
     macro, body = next(definitions, None), None
@@ -72,15 +74,15 @@ def find_sites(source: bytes) -> Iterator[Site]:
         line += source.count(b"\n", counted, start)
         line_start = source.rfind(b"\n", counted, start) + 1 or line_start
         counted = start
-        node = _token_at(root, start)
+        node, used_at = _token_at(root, start), start
         is_disabled = has_if_0 and _is_under_if_0(node)
         while macro and macro.end() <= start:
             macro, body = next(definitions, None), None
         if macro and macro.start() <= start and _token_at(root, macro.start()).type not in _NOT_CODE:
             body = body or _parse_part(source, *macro.span("body"))
-            node = _token_at(body, start)
+            node, used_at = _token_at(body, start), len(source)
         if node.type not in _NOT_CODE and not _DIRECTIVE.match(source, line_start, start):
-            yield Site(source, keyword.end(), line, node, is_disabled, macros)
+            yield Site(source, keyword.end(), line, node, is_disabled, macros, used_at)
 
 
 def _parse_part(source: bytes, start: int, end: int) -> Node:
