@@ -100,6 +100,7 @@ def test_each_address_has_its_own_space(ptx, is_narrow):
     [
         ("s", True),
         ("&s[a]", True),
+        ("&s[p[a & 3]]", True),
         ("s + 4", True),
         ("at", True),
         ("s[a]", False),

@@ -92,7 +92,9 @@ def address_kind(keyword: Node | None, expression: str) -> Literal["shared", "ge
 
 def _is_shared_variables_address(keyword: Node | None, expression: str) -> bool:
     """A pointer that was passed in may hold an offset, so only the address of a variable is sure."""
-    target = re.fullmatch(r"(?:&\s*)?(\w+)\s*((?:\[[^\[\]]*\])*)\s*\)*(?:\s*\+[^&%-]*)?", expression)
+    # What stands in an index has no say.
+    expression = re.sub(r"\[(?:[^\[\]]|\[[^\[\]]*\])*\]", "[]", expression)
+    target = re.fullmatch(r"(?:&\s*)?(\w+)\s*((?:\[\])*)\s*\)*(?:\s*\+[^&%-]*)?", expression)
     home = target and _origin(keyword, target, declared=True)
     if not target or not home or "__shared__" not in home.specifiers:
         return False
