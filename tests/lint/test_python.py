@@ -68,6 +68,12 @@ def test_triton(lint, ptx, constraints, is_pure, expected):
         assert found.line == 2 and found.message.startswith(opening) and '"+' not in found.message
 
 
+@pytest.mark.parametrize("words", ["Never write ", "For example: ", "such as `"])
+def test_a_statement_quoted_in_prose_is_no_kernel(lint, words):
+    assert not lint(f"HELP = '{words}{BAD}'").findings
+    assert lint(f"CODE = 'if (a) b(); else {BAD}'").findings
+
+
 def test_invalid_python_is_named(lint):
     with pytest.raises(InputError, match=r"not valid Python.*line 2"):
         lint(f"k = '{BAD}'\nprint k")

@@ -91,9 +91,17 @@ def _in_string(node: ast.expr, lines: list[bytes], replaced: list[str]) -> Itera
     written = _LITERAL_OR_COMMENT.sub(lambda found: found[1] or b"", b"\n".join(written)).split(b"\n")
     places = [number for number, line in enumerate(written, node.lineno) for _ in range(line.count(b"asm"))]
     for site in find_sites(text.encode(errors="replace")):
+        if _follows_prose(site):
+            continue
         nth = site.source.count(b"asm", 0, site.end) - 1
         line = places[nth] if len(places) == text.count("asm") else node.lineno
         yield Found(line, partial(_read_cuda, site, replaced))
+
+
+def _follows_prose(site: Site) -> bool:
+    """In a help text or a message, words or a quotation mark lead up to the statement."""
+    before = site.source[: site.end].rpartition(b"\n")[2].rstrip(b"_").removesuffix(b"asm").rstrip(b"_")
+    return not re.search(rb"(?:^|[;{})]|\*/|\b(?:else|do|default\s*:)|\bcase\b.*:)\s*$|^\s*#", before)
 
 
 def _read_cuda(site: Site, replaced: list[str]) -> list[Statement]:
