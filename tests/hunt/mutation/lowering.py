@@ -20,6 +20,7 @@ _DECLARATIONS = """func.func private @rt_doubt(i1)
 func.func private @rt_undefined(i1)
 func.func private @rt_require(i1)
 func.func private @rt_index(index, index)
+func.func private @rt_extent(index)
 func.func private @rt_claim(index, index)
 func.func private @rt_slice(index, index, index, index)
 func.func private @rt_launch(index, index, index, index, index, index) -> index
@@ -61,7 +62,7 @@ _UNCHECKED = (
 _SPACE = r"\d+(?: : i\d+)?|#gpu\.address_space<\w+>"
 _IN_A_SPACE = re.compile(rf"(memref<[^,<>]*(?:<[^<>]*>)?(?:, strided<[^>]*>)?), (?:{_SPACE})>")
 _ACCESSES = {"memref.load": 0, "memref.store": 1, "memref.atomic_rmw": 1, "memref.generic_atomic_rmw": 0}
-_DIVISION = re.compile(r"\w+\.\w*(div|rem)(?!f)\w*(?<!fdiv)(?<!frem)")
+_DIVISION = re.compile(r"(arith|index)\.\w*(div|rem)[su]i?|llvm\.[su](div|rem)")
 _IDS = ("gpu.block_id", "gpu.thread_id", "gpu.grid_dim", "gpu.block_dim")
 _DYNAMIC = -(2**63)
 _SITES = count()
@@ -150,6 +151,8 @@ def _checked(old: Op) -> Iterator[Op]:
             for axis, index in enumerate(indices):
                 ops.append(_call("index", index, _size(ops, memref, axis)))
             ops += _kept(old) if name == "memref.load" else [old]
+        case "memref.alloc" | "memref.alloca":
+            ops += [*(_call("extent", size) for size in operands(old)), old]
         case "memref.dim":
             ops += [
                 _call("index", operands(old)[1], constant(ops, len(_memref(old.operand_types[0]).sizes))),

@@ -9,6 +9,7 @@
 typedef uint64_t u64;
 typedef int64_t i64;
 enum { CELLS = 1 << 16, BLOCKS = 1024, STEPS = 20000, THREADS = 64, STACK = 1 << 20, WIDEST = 1024 };
+enum { LARGEST = 1 << 20 };
 enum { READ = 1, WRITE = 2, ATOMIC = 4 };
 enum { HEAP, ALLOCA, ATTRIBUTION, GLOBAL, CONSTANT };
 static const u64 LOCAL = 0x7eull << 56, SPACING = 1ull << 32, WINDOW = 1ull << 42;
@@ -40,6 +41,7 @@ void rt_undefined(int holds) { if (holds & 1) stop("undefined"); }
 void rt_require(int holds) { if (!(holds & 1)) stop("stopped"); }
 void rt_sensitive(void) { now.sensitive = 1; }  // an atomic that shows in which order the threads came
 void rt_index(i64 index, i64 size) { rt_undefined(index < 0 || index >= size); }
+void rt_extent(u64 size) { if (size > LARGEST) stop("unfinished"); }  // before a count of bytes can wrap
 void rt_claim(i64 actual, i64 claimed) { rt_doubt(actual != claimed); }
 void rt_slice(i64 offset, i64 size, i64 step, i64 whole) {
   __int128 last = offset + (__int128)(size - 1) * step;
@@ -178,13 +180,14 @@ void rt_memset(u64 to, u64 alignment, int value, u64 size) {
 
 // A block is aligned as it asks, and no better.
 static u64 allocate(u64 size, u64 alignment, int kind, int alive) {
-  if (now.blocks == BLOCKS || size > 1 << 20) stop("unfinished");
+  if (now.blocks == BLOCKS || size > LARGEST) stop("unfinished");
   u64 start = LOCAL + now.blocks * SPACING + SPACING / 2 + alignment;
   blocks[now.blocks++] = (Block){start, size, kind, alive, now.thread};
   return start;
 }
 u64 rt_alloca(u64 count, u64 size, u64 alignment, int alive) {
-  return allocate(count > 1 << 20 ? count : count * size, alignment, ALLOCA, alive);
+  rt_extent(count);
+  return allocate(count * size, alignment, ALLOCA, alive);
 }
 // The next malloc is for an attribution. Those that a block's threads share are numbered from 1.
 void rt_attribution(u64 number) { now.attribution = number + 1; }
@@ -197,7 +200,10 @@ u64 rt_malloc(u64 size) {
 }
 void rt_global(uint8_t *contents, u64 size, int constant) {
   blocks[now.blocks++] = (Block){(u64)contents, size, constant ? CONSTANT : GLOBAL, 1}, now.globals++;
-  for (uint8_t *at = contents; at < contents + size; at++) cell_at((u64)at)->value = *at, cell_at((u64)at)->set = constant;
+  for (uint8_t *at = contents; at < contents + size; at++) {
+    Cell *cell = cell_at((u64)at);
+    cell->value = *at, cell->set = constant;  // another function may have changed a variable
+  }
 }
 void rt_free(u64 address) {
   Block *block = block_at(address);
@@ -231,7 +237,8 @@ void rt_leave(u64 mark) { now.depth--, rt_restore(mark); }
 // A GEP with flags. Of the caller's memory no bounds are known, so only a long step is in doubt.
 void rt_offset(u64 from, u64 to) {
   Block *block = block_at(from);
-  rt_doubt(block ? from - block->start > block->size || to - block->start > block->size : window(from) != window(to));
+  if (block) rt_doubt(from - block->start > block->size || to - block->start > block->size);
+  else rt_doubt(window(from) != window(to));
 }
 
 void rt_emit(void) {
@@ -293,7 +300,8 @@ void rt_main(void (**programs)(void), char *path) {
   FILE *jobs = fopen(path, "r");
   for (int number, arguments, bytes; fscanf(jobs, "%d %d %d %d", &number, &pattern, &arguments, &bytes) == 4;) {
     run++, memset(&now, 0, sizeof now), memset(rt_zeros, 0, WIDEST), memset(rt_ones, 255, WIDEST);
-    for (int n = 0; n < arguments; n++) fscanf(jobs, "%lx %lx", (u64 *)rt_arguments[n] + 1, (u64 *)rt_arguments[n]);
+    for (int n = 0; n < arguments; n++)
+      fscanf(jobs, "%lx %lx", (u64 *)rt_arguments[n] + 1, (u64 *)rt_arguments[n]);
     for (u64 address, value; bytes-- && fscanf(jobs, "%lx %lx", &address, &value) == 2;) {
       Cell *cell = cell_at(address);
       cell->value = cell->first = value, cell->set = 1;
@@ -305,13 +313,14 @@ void rt_main(void (**programs)(void), char *path) {
     makecontext(&threads->context, start, 0);
     schedule();
     printf("|%s %d %d %d %d", now.ending, now.doubtful, now.racy, now.scheduled, now.sensitive);
-    for (int column = 0; column < 3; column++) {
+    for (int column = 0; column < 3; column++) {  // the caller's bytes: touched, written, changed
       printf("|");
       for (int n = 0; n < now.cells; n++) {
         Cell *cell = used[n];
         if (block_at(cell->address)) continue;
         if (column == 0 ? cell->uses : column == 1 && cell->uses & WRITE) printf("%lx ", cell->address);
-        if (column == 2 && !is_freed(cell->address) && cell->uses & WRITE && (!cell->set || cell->value != cell->first))
+        int changed = cell->uses & WRITE && (!cell->set || cell->value != cell->first);
+        if (column == 2 && changed && !is_freed(cell->address))
           printf(cell->set ? "%lx=%x " : "%lx=? ", cell->address, cell->value);
       }
     }
