@@ -188,5 +188,5 @@ def _on_refutation(before: Run, after: Run, given: Input) -> tuple[bool, str | N
     if before.is_clean and difference(before, after, given):
         return True, None
     alike = before.is_clean and after.is_clean and after.written <= before.written
-    hidden = after.racy or after.scheduled or before.scheduled
+    hidden = any(run.racy or run.scheduled for run in (before, after))
     return False, "both sides run alike on that input" if alike and not hidden else None

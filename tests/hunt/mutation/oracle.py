@@ -51,7 +51,8 @@ def difference(before: Run, after: Run, given: Input) -> str | None:
         return f"AFTER's run is {after.ending}"
     if after.racy and not before.racy:
         return "AFTER has a race"
-    if not (before.scheduled and before.sensitive) and (other := _other_value(before, after)):
+    depends_on_order = before.racy or (before.scheduled and before.sensitive)
+    if not depends_on_order and (other := _other_value(before, after)):
         return other
     if stray := [place for place in after.touched - before.touched if int(place, 16) not in given.elements]:
         return f"AFTER touches byte {min(stray)}, which may not exist"
