@@ -153,6 +153,11 @@ class _Function:
                 type_, lane = _typed(split(rest)[-1])
                 self.tell("doubt", "", self.let(f"icmp uge {type_} {lane}, {rest[1:].split()[0]}"))
                 yield line
+            case "fadd" | "fsub" | "fmul" | "fdiv":  # which NaN it gives is not specified
+                plain = re.sub(r"^((fast|nnan|ninf|nsz|arcp|contract|afn|reassoc) )*", "", rest)
+                type_, value = _typed(plain)[0], self.let(f"{opcode} {plain}")
+                self.tell("doubt", type_, self.let(f"fcmp uno {type_} {value}, {value}"))
+                yield line
             case "trunc" | "zext" if flags:
                 self.conversion(opcode, flags, *rest.rsplit(" to ", 1))
                 yield f"{result} = {opcode} {rest}"
