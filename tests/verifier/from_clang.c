@@ -19,6 +19,13 @@ int switched(int c) {
   return p.x * p.y;
 }
 
+// Values that may be `undef` and are used twice, and addresses that are used as numbers.
+int squared(Point *p) { publish(p); int x = p->x, y = x + 1; return y * y - x; }
+long distance(int *p, int *q) { long d = q - p; return d > 4 && p != 0 ? p[d - 1] : d; }
+int *rounded(int *p) { return (int *)(((unsigned long)p + 15) & ~15ul); }
+int *overwritten(long x, int *q) { int *p = (int *)x; p = q; return p; }
+int punned_pointer(long x) { union { int *p; long l; } u; u.l = x; return x > 0 ? *u.p : 0; }
+
 // MLIR drops the padding of the first, and takes the other two for aligned.
 void swap_padded(Padded *a, Padded *b) { Padded t = *a; *a = *b; *b = t; }
 int unaligned(const char *bytes) { int n; __builtin_memcpy(&n, bytes, sizeof n); return n; }

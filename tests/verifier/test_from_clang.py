@@ -20,7 +20,7 @@ def test_struct_code_is_proved_except_where_the_passes_are_wrong():
         for each in report.functions
         if each.verdict != "proved"
     }
-    assert len(report.functions) == 10
+    assert len(report.functions) == 15
     assert wrong == {
         "swap_padded": ("refuted", "sroa"),
         "unaligned": ("refuted", "mem2reg"),

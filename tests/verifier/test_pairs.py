@@ -572,6 +572,16 @@ def test_verdict(name):
     assert report.verdict == verdict, report
 
 
+@pytest.mark.parametrize(("high", "partly_undefined"), [("llvm.mlir.undef", True), ("llvm.mlir.zero", False)])
+def test_a_counterexample_says_whether_the_right_result_has_undefined_bits(high, partly_undefined):
+    body = f"""%u = {high} : !llvm.array<2 x i32>
+    %r = llvm.insertvalue %one, %u[0] : !llvm.array<2 x i32>
+    llvm.return %r : !llvm.array<2 x i32>"""
+    before = llvm_function("() -> !llvm.array<2 x i32>", body)
+    example = verify(before, edited(before, "%u[0]", "%u[1]")).counterexample
+    assert example.partly_undefined is partly_undefined
+
+
 def test_a_proof_says_when_it_reads_undefined_bits_once():
     body = """%u = llvm.mlir.undef : i32
     %y = llvm.add %u, %one : i32

@@ -60,13 +60,8 @@ def _decide(
     runs = None
     try:
         handover = handovers.to(before, clock.share(0.2))
-        # Equal addresses may belong to different allocations, and a `ptrtoint` can show that two are equal.
-        by_provenance, keeps_undef = "llvm.ptrtoint" in before.names | after.names, before.makes_undef
-        before, after = (
-            replace(side, handover=handover, by_provenance=by_provenance, keeps_undef=keeps_undef)
-            for side in (before, after)
-        )
-        runs = Comparison.of(before, after, Lockstep, clock.share(0.5))
+        before, after = (replace(side, handover=handover) for side in (before, after))
+        runs = _in_lockstep(before, after, clock.share(0.5))
         proof = prove(runs, clock)
     except (Unsupported, InputError, OutOfTime):
         if refuted := _refute(before, after, source, clock, runs):
@@ -85,6 +80,13 @@ def _decide(
         cause = Cause.OUT_OF_TIME if isinstance(error, OutOfTime) else Cause.TOO_LARGE
         return FunctionReport.unknown("", cause, "found no input on which BEFORE is defined")
     return FunctionReport("", "proved", assumptions=tuple(in_words(assumed_by(proof, runs, whole))))
+
+
+def _in_lockstep(before: Program, after: Program, clock: Clock) -> Comparison:
+    """Following undefined bits through loops, calls and memory costs proofs, so it is done only at need."""
+    if not before.makes_undef and not (runs := Comparison.of(before, after, Lockstep, clock)).reused:
+        return runs
+    return Comparison.of(replace(before, keeps_undef=True), replace(after, keeps_undef=True), Lockstep, clock)
 
 
 def _refute(

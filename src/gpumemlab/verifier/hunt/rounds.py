@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from gpumemlab.verifier.hunt.explain import VALID_OUTPUT, explain
 from gpumemlab.verifier.hunt.grammars import generate
+from gpumemlab.verifier.hunt.grammars.slots import NO_LAYOUT
 from gpumemlab.verifier.hunt.judge import Judge
 from gpumemlab.verifier.hunt.messages import Category, Explanation, Failure, Message, Round, RoundOver, Tally
 from gpumemlab.verifier.hunt.shrink import shrink
@@ -46,7 +47,7 @@ class Player:
         ruling = self.judge(program)
         category: Category = "wrong code" if ruling.verdict == "refuted" else "crash or invalid output"
         # Shrinking tries stating the layout, so one that is still unstated is what the failure needs.
-        if ruling.verdict == "refuted" and shrunk and "no stated layout" in program.traits:
+        if ruling.verdict == "refuted" and shrunk and NO_LAYOUT in program.traits:
             category = "layout mismatch"
         looks = category, ruling.symptom, program.traits
         explanation = None

@@ -23,7 +23,6 @@ from gpumemlab.verifier.smt.terms import (
     less,
     local,
     monomials,
-    summands,
 )
 
 Site = tuple[Op, str]
@@ -119,11 +118,10 @@ class Heap:
     def still_backed(self, access: Access) -> bool:
         return access.backed and not self._freed
 
-    def rights(self, thread: Thread, access: Access, right: Right) -> list[Term]:
+    def rights(self, access: Access, right: Right) -> list[Term]:
         """Nothing says how large the caller's blocks are, or which may be written, but what BEFORE does."""
         step = access.count if access.view else 1
-        bases = summands(access.address) if thread.program.by_provenance else None
-        detail = self._epoch, step, access.space, bases
+        detail = self._epoch, step, access.space
         return [promise(right, detail, [access.address + at]) for at in range(0, access.count, step)]
 
     def must_expose(self, thread: Thread, block: Block, access: Access, *, writes: bool) -> bool:

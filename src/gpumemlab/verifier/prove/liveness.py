@@ -4,12 +4,13 @@ import re
 
 from gpumemlab.ir import Op
 from gpumemlab.verifier.semantics.catalogue import is_pure, may_outlast
-from gpumemlab.verifier.semantics.interpreter import TERMINATORS
+from gpumemlab.verifier.semantics.interpreter import TERMINATORS, added_attributes
 
 _ONLY_READS = re.compile(
     r"""memref\.(load|alloca?) | affine\.(load|apply|min|max|for|if) | scf\.(for|if)
     | gpu\.(launch|(thread|block)_id|(block|grid)_dim) | vector\.(load|transfer_read|maskedload|gather)
-    | llvm\.(load|alloca|intr\.(invariant|lifetime)\.(start|end))""",
+    | llvm\.(load|alloca|intr\.(invariant|lifetime)\.(start|end))
+    | llvm\.(add|sub|mul|and|x?or|shl|[al]shr|[su](div|rem)|icmp|[sz]ext|trunc|ptrtoint|inttoptr|freeze)""",
     re.VERBOSE,
 )
 
@@ -24,6 +25,7 @@ def dead_ops(function: Op) -> frozenset[Op]:
         return (
             not ordered
             and not may_outlast(op)
+            and (is_pure(op) or not added_attributes(op))
             and (op.name in TERMINATORS or is_pure(op) or bool(_ONLY_READS.fullmatch(op.name)))
         )
 
@@ -41,3 +43,8 @@ def dead_ops(function: Op) -> frozenset[Op]:
 
     sweep(function)
     return frozenset(dead)
+
+
+def live_ops(function: Op) -> list[Op]:
+    dead = {inner for op in dead_ops(function) for inner in op.walk()}
+    return [op for op in function.walk() if op not in dead]

@@ -25,6 +25,15 @@ from gpumemlab.verifier.smt.terms import FALSE, TRUE, Term, apply, binary, eq, l
 
 
 class Lockstep(Symbolic):
+    def note_pointer(self, address: Term) -> None:
+        self.addresses.add(address)
+
+    def conceal(self, number: Term) -> Term:
+        return self.addresses.conceal(number) if self.program.symbols.uses_llvm else number
+
+    def mark(self, thread: Thread, signature: Signature) -> None:
+        self.observe(thread, signature, [])
+
     def unmodelled_poison(self, flag: Term, *, expected: bool) -> Term:
         return flag
 
@@ -57,7 +66,7 @@ class Lockstep(Symbolic):
     def _as_forgotten(self, byte: Byte) -> Byte:
         """The shared store forgets which bits are undefined, so a byte that comes from it may have some."""
         value = byte[0]
-        if not self.program.keeps_undef or value.bits.op != "select":
+        if not self.program.keeps_undef or value.bits.op != "select" or value.poison is FALSE:
             return byte
         unset = value.undefined | apply(Taint("undefined in memory"), [value.bits], 8)
         return Scalar(value.bits & ~unset, unset, value.poison), 0
@@ -127,6 +136,7 @@ class Lockstep(Symbolic):
     def barrier(self, thread: Thread) -> list[Value]:
         signature = Signature(EventKind.BARRIER, "a barrier", thread.op.attributes.get("address_spaces"))
         self.observe(thread, signature, [], memory=True)
+        self.heap.end_epoch(len(self.events), may_free=False)  # memory may change hands here
         return []
 
     def call(self, thread: Thread, callee: Program, arguments: Sequence[Value]) -> Steps:

@@ -8,7 +8,8 @@ from functools import cached_property
 from itertools import zip_longest
 
 from gpumemlab.ir import Op
-from gpumemlab.verifier.prove.liveness import dead_ops
+from gpumemlab.verifier.prove.liveness import dead_ops, live_ops
+from gpumemlab.verifier.prove.reuse import used_more
 from gpumemlab.verifier.prove.symbolic import Symbolic
 from gpumemlab.verifier.semantics.dialects.integers import OPERATIONS, flags_of
 from gpumemlab.verifier.semantics.events import Event
@@ -16,8 +17,8 @@ from gpumemlab.verifier.semantics.interpreter import at_line
 from gpumemlab.verifier.semantics.memory import ANY_ADDRESS
 from gpumemlab.verifier.semantics.parameters import parameters
 from gpumemlab.verifier.semantics.program import Program
-from gpumemlab.verifier.semantics.unknowns import Right, promise, promise_of
-from gpumemlab.verifier.semantics.values import Scalar, refines
+from gpumemlab.verifier.semantics.unknowns import UNSTEADY, Right, promise, promise_of
+from gpumemlab.verifier.semantics.values import Scalar, leaves, refines, terms_of
 from gpumemlab.verifier.semantics.world import Breach
 from gpumemlab.verifier.smt.clock import Clock
 from gpumemlab.verifier.smt.smtlib import Exact
@@ -28,6 +29,7 @@ from gpumemlab.verifier.smt.terms import (
     TRUE,
     Term,
     all_of,
+    any_of,
     const,
     eq,
     implies,
@@ -75,7 +77,9 @@ class Comparison:
             *self._defined(),
             *self._aligned(),
             *self._steady_choices(),
+            *self._steady_reuse(),
             *self._still_wraps(),
+            *self._still_made_from_integers(),
         )
         return [goal for goal in goals if goal.condition not in known]
 
@@ -121,8 +125,28 @@ class Comparison:
                 )
 
     @cached_property
+    def reused(self) -> list[Scalar]:
+        return used_more(self.before, self.after)
+
+    def _steady_reuse(self) -> Iterator[Goal]:
+        """What is computed from undefined bits may differ at each use too."""
+        for term in subterms(value.poison for value in self.reused):
+            if term.data == UNSTEADY:
+                doubt = "AFTER uses a value more often than BEFORE, and each use of `undef` may differ"
+                yield Goal(eq(term.args[1], 0) | ~term, doubt, False)
+
+    def _still_made_from_integers(self) -> Iterator[Goal]:
+        """Such a pointer may reach any allocation, so no other with its address may stand for it."""
+        ours = _made_from_integers(self.before)
+        theirs = _made_from_integers(self.after) if ours else []
+        for address in ours:
+            kept = any_of(eq(address, other) for other in theirs if other.width == address.width)
+            if kept is not TRUE and _matters(address, self.before):
+                yield Goal(kept, "AFTER drops an llvm.inttoptr, whose result may reach any allocation", False)
+
+    @cached_property
     def _wrapping(self) -> dict[str, Term]:
-        """What BEFORE computes with adds, subs and muls that are defined to wrap round."""
+        """What BEFORE computes with adds, subs, muls and shifts that are defined to wrap round."""
         made_by, values = self.before.program.definitions, self.before.values
         names = (name for name, op in made_by.items() if _wraps(op))
         return {name: value.bits for name in names if isinstance(value := values.get(name), Scalar)}
@@ -207,8 +231,23 @@ class Comparison:
         return rewrite(formulas, ordinary)
 
 
+def _made_from_integers(run: Symbolic) -> list[Term]:
+    ops = live_ops(run.program.function) if "llvm.inttoptr" in run.program.names else []
+    results = tuple(run.values.get(op.results[0], ()) for op in ops if op.name == "llvm.inttoptr")
+    return [pointer.bits for pointer in leaves(results)]
+
+
+def _matters(address: Term, run: Symbolic) -> bool:
+    """Whether the run may access it, or hand it to others."""
+    seen = [each.condition for each in run.conditions.requirements]
+    for event in run.events:
+        seen += (*terms_of(tuple(event.values)), *(event.memory.arrays() if event.memory else ()))
+    origins = {term for term in subterms([address]) if not term.args and term.value is None}
+    return not origins or not origins.isdisjoint(subterms(seen))
+
+
 def _wraps(op: Op) -> bool:
-    return OPERATIONS.get(op.name) in ("add", "sub", "mul") and not flags_of(op)
+    return OPERATIONS.get(op.name) in ("add", "sub", "mul", "shl") and not flags_of(op)
 
 
 def _used_as_numbers(op: Op) -> Sequence[str]:

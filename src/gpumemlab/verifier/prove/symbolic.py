@@ -9,7 +9,8 @@ from typing import Any, Self
 from gpumemlab.ir import Op
 from gpumemlab.verifier.prove.conditions import Conditions, Counter, Hints, LocalClaim, Requirement
 from gpumemlab.verifier.prove.heap import Block, Heap, Site
-from gpumemlab.verifier.prove.liveness import dead_ops
+from gpumemlab.verifier.prove.liveness import live_ops
+from gpumemlab.verifier.prove.provenance import Addresses
 from gpumemlab.verifier.semantics import catalogue
 from gpumemlab.verifier.semantics.alignment import claims, is_aligned, stated_alignment
 from gpumemlab.verifier.semantics.assumptions import Assumption
@@ -44,23 +45,30 @@ from gpumemlab.verifier.smt.terms import (
 class Symbolic(World):
     """Values, conditions and memory. Its subclasses say how loops, launches and calls are run."""
 
-    def __init__(self, program: Program, clock: Clock, exposed: frozenset[Site] = frozenset()) -> None:
+    def __init__(
+        self,
+        program: Program,
+        clock: Clock,
+        exposed: frozenset[Site] = frozenset(),
+        pointers: frozenset[Term] = frozenset(),
+    ) -> None:
         super().__init__(program, clock)
-        self.heap = Heap(exposed, program.handover)
+        self.heap, self.addresses = Heap(exposed, program.handover), Addresses(pointers)
         self.conditions, self.hints = Conditions(), Hints()
         self.effects = 0
         self.values: dict[str, Value] = {}  # of the function's SSA names
 
     @classmethod
     def of(cls, program: Program, clock: Clock) -> Self:
-        """A finished run. If the address of a block that it took for private gets out, it starts over."""
+        """A finished run. It starts over if a private block gets out, or a number proves to be a pointer."""
         exposed: frozenset[Site] = frozenset()
+        pointers: frozenset[Term] = frozenset()
         while True:
-            world = cls(program, clock, exposed)
+            world = cls(program, clock, exposed, pointers)
             world.run()
-            if not (found := world.heap.newly_exposed()):
+            if not ((found := world.heap.newly_exposed()) or world.addresses.late):
                 return world
-            exposed |= found
+            exposed, pointers = exposed | found, pointers | world.addresses.late
 
     def run(self) -> None:
         function, facts = self.program.function, self.conditions.facts
@@ -108,12 +116,12 @@ class Symbolic(World):
             self.hints.preferences.append(implies(thread.reached, condition))
 
     def take_as_exact(self, thread: Thread, operation: str, left: Term, right: Term) -> None:
-        if thread.op not in self._unused:  # or it would vouch for the same sum of ops that do wrap
+        if thread.op in self._live or thread.calls:  # or it would vouch for the same sum of ops that do wrap
             self.conditions.exact.append(Exact(thread.reached, operation, left, right))
 
     @cached_property
-    def _unused(self) -> set[Op]:
-        return {inner for op in dead_ops(self.program.function) for inner in op.walk()}
+    def _live(self) -> set[Op]:
+        return set(live_ops(self.program.function))
 
     def observe(
         self,
@@ -224,7 +232,7 @@ class Symbolic(World):
     def _check_others(self, thread: Thread, access: Access, right: Right, *, backed: bool) -> None:
         if not access.view:
             self.wish(thread, less(access.address - LOWEST_ADDRESS, HIGHEST_ADDRESS, signed=False))
-        for condition in self.heap.rights(thread, access, right):
+        for condition in self.heap.rights(access, right):
             if not backed:
                 thread.require(condition, _OUTSIDE[right], Breach.BOUNDS)
             elif right is Right.WRITE:

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import combinations
 
-from gpumemlab.verifier.prove.heap import Heap, Site
+from gpumemlab.verifier.prove.heap import Heap
 from gpumemlab.verifier.prove.refinement import Comparison
 from gpumemlab.verifier.prove.unrolled import Unrolled
 from gpumemlab.verifier.prove.vacuity import kindly
@@ -51,9 +52,9 @@ class _Call:
 class _Caller(Unrolled):
     """Notes each call that it follows."""
 
-    def __init__(self, program: Program, clock: Clock, exposed: frozenset[Site] = frozenset()) -> None:
-        super().__init__(program, clock, exposed)
-        self.calls: list[_Call] = []
+    @cached_property
+    def calls(self) -> list[_Call]:
+        return []
 
     def run(self) -> None:
         with suppress(Unsupported):  # the calls up to there were reached all the same

@@ -269,6 +269,7 @@ class Concrete(World):
         elif thread.path is not TRUE or thread.op.attributes:
             raise Unsupported(f"the barrier{at_line(thread.op)}")
         else:
+            self.threads.barriers.add((*thread.calls, thread.op))
             yield
         return []
 

@@ -68,4 +68,5 @@ class Counterexample:
     figure: Figure | None = None
     arguments: tuple[Argument, ...] = ()
     conditions: tuple[str, ...] = ()  # what else is chosen: bytes in memory, what PTX writes
+    partly_undefined: bool = False  # some bits of what BEFORE returns are undefined
     runs: tuple[Concrete, Concrete] | None = field(default=None, compare=False, repr=False)

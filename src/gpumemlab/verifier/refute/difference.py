@@ -20,7 +20,7 @@ from gpumemlab.verifier.semantics.events import Event, EventKind
 from gpumemlab.verifier.semantics.grid import ThreadId
 from gpumemlab.verifier.semantics.memory import Byte, byte_value, from_bytes
 from gpumemlab.verifier.semantics.unknowns import AsmOutput, Coordinate
-from gpumemlab.verifier.semantics.values import Descriptor, layout_of, refines
+from gpumemlab.verifier.semantics.values import Descriptor, layout_of, leaves, refines
 from gpumemlab.verifier.semantics.world import Breach
 from gpumemlab.verifier.smt.terms import FALSE, TRUE, Term, eq
 from gpumemlab.verifier.source import Source
@@ -35,8 +35,13 @@ def difference(before: Concrete, after: Concrete, source: Source) -> Counterexam
     if found is None:
         return None
     conditions = (*runs.words.memory(), *runs.chosen_inputs(found))
+    returned = leaves(tuple(before.ending.results or ()))
     return replace(
-        found, arguments=tuple(runs.words.arguments()), conditions=conditions, runs=(before, after)
+        found,
+        arguments=tuple(runs.words.arguments()),
+        conditions=conditions,
+        partly_undefined=any(part.undefined.value != 0 for part in returned),
+        runs=(before, after),
     )
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from itertools import groupby, product
 from math import prod
 
+from gpumemlab.ir import Op
 from gpumemlab.verifier.refute.races import Races
 from gpumemlab.verifier.semantics.grid import ThreadId
 from gpumemlab.verifier.semantics.interpreter import at_line
@@ -26,6 +27,7 @@ class Scheduler:
     def __init__(self, schedule: Schedule) -> None:
         self.schedule, self.races = schedule, Races()
         self.place: ThreadId | None = None  # the thread that is running
+        self.barriers: set[tuple[Op, ...]] = set()  # where threads wait, each with the calls that led there
         self.racing = False  # it has company
         self.sampled = False  # some launch was too large to run in full
 
@@ -60,11 +62,12 @@ class Scheduler:
     def _run_block(self, running: dict[ThreadId, Steps]) -> None:
         while running:
             self.races.next_phase()
+            self.barriers.clear()
             waiting = {}
             for self.place, steps in running.items():
                 if next(steps, "done") is None:
                     waiting[self.place] = steps
-            if waiting and len(waiting) < len(running):
+            if len(self.barriers) > 1 or 0 < len(waiting) < len(running):
                 raise Unsupported("a barrier that only some threads reach")
             running = waiting
         self.place = None

@@ -10,7 +10,8 @@ from typing import Any, TypeVar
 from gpumemlab.ir import Block, Op, Region
 from gpumemlab.ir.types import read_type
 from gpumemlab.verifier.semantics.assumptions import Assumption
-from gpumemlab.verifier.semantics.values import Value, choose, leaves, scalar
+from gpumemlab.verifier.semantics.events import EventKind, Signature
+from gpumemlab.verifier.semantics.values import Value, choose, leaves, pointers, scalar
 from gpumemlab.verifier.semantics.world import Loop, Opaque, Steps, Thread
 from gpumemlab.verifier.smt.limits import Unsupported
 from gpumemlab.verifier.smt.terms import FALSE, Term, less
@@ -130,9 +131,6 @@ def run_op(thread: Thread, op: Op) -> Generator[None, None, None]:
         results = yield from results
     if len(results) != len(op.results):
         raise Unsupported(f"the way that {op.name}{at_line(op)} ends")
-    if known and known.attributes is not None and not op.properties.issuperset(op.attributes):
-        thread.op = op  # such an attribute may be about the results
-        _honour(thread, op, op.attributes.keys() - known.attributes - op.properties, results)
     bind(thread, op.results, op.result_types, results)
 
 
@@ -144,13 +142,27 @@ def bind(thread: Thread, names: Sequence[str], types: Sequence[str], values: Seq
             thread.world.assume(Assumption.INDEX)
         elif type_.startswith("memref"):
             thread.world.assume(Assumption.MEMREFS)
+        elif "!llvm." in type_:
+            for pointer in pointers(value, read_type(type_)):
+                thread.world.note_pointer(pointer.bits)
+
+
+def added_attributes(op: Op) -> set[str]:
+    """Those that are neither the op's own nor known to its meaning. They may mean anything."""
+    known = MEANINGS.get(op.name)
+    return op.attributes.keys() - op.properties - ((known and known.attributes) or HINTS)
 
 
 def _honour(thread: Thread, op: Op, keys: set[str], operands: Sequence[Value]) -> None:
-    """One of the op's own attributes may change its meaning. A mere promise may be kept or dropped."""
+    """An attribute with no model may change the op's meaning. A mere promise may be kept or dropped."""
     stated = sorted(key for key in keys if not op.attributes[key].endswith("<none>"))
+    added = tuple((key, op.attributes[key]) for key in stated if key not in op.properties)
     if any(key in op.properties and key not in _ONLY_PROMISES for key in stated):
         raise Opaque
+    if added and not (op.regions or op.successors or op.name in TERMINATORS):
+        raise Opaque
+    if added:  # control still flows as the op says
+        thread.world.mark(thread, Signature(EventKind.UNMODELLED, f"{op.name} with {added[0][0]}", added))
     terms = [leaf.bits for value in operands for leaf in leaves(value) if not leaf.bits.locals]
     for key in stated:
         why = f"has the attribute {key}, which is not modelled"

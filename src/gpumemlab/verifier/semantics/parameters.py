@@ -56,9 +56,8 @@ def symbolic_arguments(program: Program) -> list[Value]:
     def argument(position: int, text: str) -> Value:
         def leaf(name: str, width: int) -> Scalar:
             poison = taint(name) if position in program.handover.poison else FALSE
-            unset = (
-                taint(f"{name} bits", width) if position in program.handover.undefined else const(0, width)
-            )
+            doubtful = position in program.handover.undefined or (program.keeps_undef and poison is not FALSE)
+            unset = taint(f"{name} bits", width) if doubtful else const(0, width)
             return Scalar(symbol(name, width) & ~unset, unset, poison)
 
         return build(read_type(text), program.target, leaf, f"arg.{position}")

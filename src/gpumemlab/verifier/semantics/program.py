@@ -33,7 +33,6 @@ class Program:
     major: int | None = None  # of the MLIR that printed it; some enumerations were renumbered
     concurrent: bool = False  # the whole body may run beside other threads
     handover: Handover = field(default_factory=Handover)
-    by_provenance: bool = False  # a right to access an address holds only through the same base pointer
     keeps_undef: bool = False  # what comes out of a loop, a call or memory may have undefined bits
     skipped: frozenset[Op] = frozenset()
 

@@ -142,6 +142,11 @@ class SymbolTable:
         return {entry.name for entry in self.entries.values() if entry.op.name not in FUNCTIONS}
 
     @cached_property
+    def uses_llvm(self) -> bool:
+        """Only that dialect has `undef`."""
+        return any(op.name.startswith("llvm.") for op in self.module.walk())
+
+    @cached_property
     def thread_locals(self) -> set[str]:
         return {entry.name for entry in self.entries.values() if "thread_local_" in entry.op.attributes}
 

@@ -32,6 +32,10 @@ class Taint(NamedTuple):
     source: Hashable
 
 
+UNSTEADY = Taint("undefined bits")
+"""Of what an op computes from undefined bits. Its operands are the bits, and which are undefined."""
+
+
 @dataclass(frozen=True)
 class AllocationOf:
     """The function from an address to the caller's allocation that holds it."""

@@ -9,7 +9,7 @@ from functools import lru_cache
 from gpumemlab.ir.types import MemRefType, read_type
 from gpumemlab.models.layout import Layout, lay_out
 from gpumemlab.models.targets import LlvmTarget
-from gpumemlab.models.types import ArrayType, StructType, Type, VectorType
+from gpumemlab.models.types import ArrayType, PointerType, StructType, Type, VectorType
 from gpumemlab.verifier.smt.limits import TooLarge
 from gpumemlab.verifier.smt.terms import FALSE, ONE, TRUE, Term, all_of, const, eq, implies, ite
 
@@ -122,6 +122,14 @@ def leaves(value: Value) -> Iterator[Scalar]:
         case _:
             for part in value:
                 yield from leaves(part)
+
+
+def pointers(value: Value, type_: AnyType) -> Iterator[Scalar]:
+    if isinstance(value, Scalar) and isinstance(type_, PointerType):
+        yield value
+    elif isinstance(value, tuple) and isinstance(type_, StructType | ArrayType | VectorType):
+        for part, part_type in zip(value, members(type_), strict=True):
+            yield from pointers(part, part_type)
 
 
 def terms_of(value: Value) -> Iterator[Term]:

@@ -20,11 +20,11 @@ from gpumemlab.verifier.semantics.blocks import Access, Life, Request
 from gpumemlab.verifier.semantics.events import Event, Signature
 from gpumemlab.verifier.semantics.memory import Byte
 from gpumemlab.verifier.semantics.program import Program
-from gpumemlab.verifier.semantics.unknowns import Right, promise, taint, taint_of
+from gpumemlab.verifier.semantics.unknowns import UNSTEADY, Right, promise, taint
 from gpumemlab.verifier.semantics.values import Scalar, Value, build_all, map_scalars, scalar
 from gpumemlab.verifier.smt.clock import Clock
 from gpumemlab.verifier.smt.limits import TooLarge
-from gpumemlab.verifier.smt.terms import FALSE, TRUE, Term, const, eq, symbol
+from gpumemlab.verifier.smt.terms import FALSE, TRUE, Term, apply, const, eq, symbol
 
 MAX_STEPS = 500_000
 
@@ -76,7 +76,7 @@ class Thread:
     path: Term = TRUE  # the branches taken since the innermost lockstep region began
     context: Term = TRUE  # what it took to enter that region
     scopes: tuple[Op, ...] = ()  # the ops that own the lockstep regions, outermost first
-    calls: int = 0  # how deep it is in them
+    calls: tuple[Op, ...] = ()  # those that it is in, outermost first
     concurrent: bool = False
     ids: dict[str, Term] = field(default_factory=dict)  # in a launch: "thread_id x" and so on
 
@@ -100,7 +100,7 @@ class Thread:
         """The bits of a value that decides an address or a branch."""
         if value.poison is not FALSE or value.undefined.value != 0:
             self.require(~value.poison & eq(value.undefined, 0), f"uses an undefined {what}")
-        return value.bits
+        return self.world.conceal(value.bits)
 
     def settle(self, value: Scalar) -> Scalar:
         """Read undefined bits as something, for an op that cannot carry them along."""
@@ -189,12 +189,22 @@ class World(ABC):
         """What is computed from undefined bits may itself be undefined, so it is not to be relied on."""
         self.assume(Assumption.READ_ONCE)
         bits = value.bits | value.undefined & self.anything(thread, value.bits.width)
-        unsteady = ~eq(value.undefined, 0) & taint_of("undefined bits", [value.bits, value.undefined])
+        unsteady = ~eq(value.undefined, 0) & apply(UNSTEADY, [value.bits, value.undefined], 1)
         return scalar(bits, value.poison | unsteady)
 
     def unmodelled_poison(self, flag: Term, *, expected: bool) -> Term:
         """Whether the result of an op with no model is poison, which for some ops is not `expected`."""
         return flag if expected else FALSE
+
+    def note_pointer(self, address: Term) -> None:  # noqa: B027
+        """The function holds a pointer with this address."""
+
+    def conceal(self, number: Term) -> Term:
+        """The number as it may steer the function. A proof must not learn about addresses from it."""
+        return number
+
+    def mark(self, thread: Thread, signature: Signature) -> None:  # noqa: B027
+        """The running op has an attribute with no model, which a proof needs both sides to keep."""
 
     # Conditions
 

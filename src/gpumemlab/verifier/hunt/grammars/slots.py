@@ -28,6 +28,7 @@ _ENTRIES = ", ".join(
 )
 LAYOUT_SPEC = f"dlti.dl_spec = #dlti.dl_spec<{_ENTRIES}>"
 _UNALIGNED = "{alignment = 1 : i64}"
+NO_LAYOUT = "no stated layout"  # a trait
 
 
 @dataclass(frozen=True)
@@ -136,7 +137,7 @@ class SlotProgram(Specimen):
         hops = [hop for step in self.steps for end in (step.source, step.target) if end for hop in end.path]
         copies = [step for step in self.steps if step.kind == "copy"]
         return rarest(
-            {"no stated layout": not self.states_layout},
+            {NO_LAYOUT: not self.states_layout},
             {"a pointer kept in memory": any(hop.way == "reloaded" for hop in hops)},
             {
                 "a copy within one alloca": any(

@@ -39,7 +39,11 @@ def _strict_type(thread: Thread, op: Op) -> str:
 
 
 def _numbers(thread: Thread, type_: str, *operands: Scalar) -> list[float] | None:
-    if type_ not in FLOAT_FORMATS or not has_plain_floats(thread.program.entry):
+    if (
+        type_ not in FLOAT_FORMATS
+        or foreign_scopes(thread.scopes)
+        or not has_plain_floats(thread.program.entry)
+    ):
         return None
     numbers = [float_value(each.bits.value, type_) for each in operands if each.bits.value is not None]
     finite = [number for number in numbers if number is not None and math.isfinite(number)]
@@ -74,7 +78,7 @@ def compare(thread: Thread, op: Op, left: Value, right: Value) -> list[Value]:
         a, b = thread.settle(a), thread.settle(b)
         numbers, holds = (
             _numbers(thread, type_, a, b),
-            apply(f"compare {predicate} {type_}", [a.bits, b.bits], 1),
+            apply((predicate, type_, foreign_scopes(thread.scopes)), [a.bits, b.bits], 1),
         )
         if numbers and predicate % 7 and predicate < 14:  # without NaNs, 8 to 13 repeat 1 to 6
             holds = const(_ORDERED[predicate % 7 - 1](*numbers), 1)

@@ -61,7 +61,7 @@ def follow(thread: Thread, callee: Program, arguments: Sequence[Value]) -> Steps
     if promised or variadic or len(conventions) > 1:
         thread.world.vouch(thread, FALSE)
         raise Opaque
-    if thread.calls >= MAX_CALL_DEPTH:
+    if len(thread.calls) >= MAX_CALL_DEPTH:
         raise Unsupported(f"calls that nest more than {MAX_CALL_DEPTH} deep{at_line(op)}")
     _check_defined(thread, attributes_at(op), arguments)
-    return run_function(replace(thread, program=callee, values={}, calls=thread.calls + 1), arguments)
+    return run_function(replace(thread, program=callee, values={}, calls=(*thread.calls, op)), arguments)

@@ -9,7 +9,6 @@ from gpumemlab.ir.types import read_type
 from gpumemlab.models.types import FloatType, IntType, VectorType
 from gpumemlab.verifier.semantics.floating import float_bits
 from gpumemlab.verifier.semantics.interpreter import meaning
-from gpumemlab.verifier.semantics.unknowns import taint_of
 from gpumemlab.verifier.semantics.values import (
     Descriptor,
     Scalar,
@@ -134,7 +133,7 @@ def compute(thread: Thread, operation: str, left: Scalar, right: Scalar, flags: 
     if operation in TRAPPING:
         thread.defined(right, "divisor")
     left, right = thread.settle(left), thread.settle(right)
-    a, b, poison = left.bits, right.bits, left.poison | right.poison
+    a, b, poison = left.bits, right.bits, FALSE
     if operation in ("add", "sub", "mul"):
         bits = a + b if operation == "add" else a - b if operation == "sub" else a * b
         for flag in sorted(flags):
@@ -152,7 +151,7 @@ def compute(thread: Thread, operation: str, left: Scalar, right: Scalar, flags: 
         poison |= ~eq(binary(f"{operation[0]}rem", a, b), 0) if flags else FALSE
     else:
         bits = extreme(operation, a, b)
-    return scalar(bits, poison)
+    return scalar(bits, left.poison | right.poison | thread.world.conceal(poison))
 
 
 def extreme(operation: str, a: Term, b: Term) -> Term:
@@ -208,13 +207,7 @@ def compare(thread: Thread, op: Op, left: Value, right: Value) -> list[Value]:
         equality = name in ("eq", "ne")
         if not equality and name[1:] not in ("lt", "ge"):
             a, b = b, a
-        holds = eq(a, b) if equality else less(a, b, name[0] == "s")
-        if op.operand_types[0].startswith("!llvm.ptr") and holds.value is a.value is b.value is None:
-            # One pointer may not stand in for an equal one, so a proof must not learn that they are equal.
-            if equality:
-                holds |= taint_of("same address", [a - b]) | taint_of("same address", [b - a])
-            else:
-                holds ^= taint_of(("order of addresses", name[0]), [a, b])
+        holds = thread.world.conceal(eq(a, b) if equality else less(a, b, name[0] == "s"))
         return scalar(~holds if name[-1] == "e" else holds, x.poison | y.poison)
 
     return lanewise(lane, left, right)
@@ -229,7 +222,7 @@ def select(thread: Thread, op: Op, condition: Value, then: Value, otherwise: Val
 
     def lane(test: Scalar, a: Value, b: Value) -> Value:
         test = thread.settle(test)
-        chosen = choose(test.bits, a, b)
+        chosen = choose(thread.world.conceal(test.bits), a, b)
         if isinstance(chosen, Descriptor) and test.poison is not FALSE:
             fields = chosen.base, chosen.offset, chosen.sizes, chosen.strides
             return Descriptor(*fields, chosen.poison | test.poison, chosen.backed)

@@ -27,7 +27,6 @@ from gpumemlab.verifier.smt.terms import (
     less,
     overflows,
     resize,
-    summands,
 )
 
 DYNAMIC_INDEX = -(2**31)
@@ -45,8 +44,6 @@ def _type(text: str) -> Type:
 
 @meaning("llvm.alloca", "elem_type alignment")
 def alloca(thread: Thread, op: Op, count: Scalar) -> list[Value]:
-    if not op.properties.issuperset(op.attributes):
-        raise Opaque  # another dialect's attribute may say what it holds, or who sees it
     element, pointer = _type(op.attributes["elem_type"]), _type(op.result_types[0])
     assert isinstance(pointer, PointerType)
     layout = layout_of(element, thread.target)
@@ -79,7 +76,7 @@ def element_pointer(thread: Thread, op: Op, base: Value, *operands: Any) -> list
     type_: Type = ArrayType(0, _type(op.attributes["elem_type"]))
     steps: list[tuple[Term, int]] = []  # an index, and the bytes that it counts
     for number in op.integers("rawConstantIndices"):
-        index = next(dynamic).bits if number == DYNAMIC_INDEX else const(number)
+        index = thread.world.conceal(next(dynamic).bits) if number == DYNAMIC_INDEX else const(number)
         if isinstance(type_, StructType) and index.value is not None:
             steps.append((ONE, layout_of(type_, thread.target).offsets[index.value]))
             type_ = type_.fields[index.value]
@@ -95,10 +92,7 @@ def element_pointer(thread: Thread, op: Op, base: Value, *operands: Any) -> list
     flags = op.integer("noWrapFlags", (_IN_BOUNDS | _NO_SIGNED_WRAP) * ("inbounds" in op.attributes))
     if flags and parts:
         poison |= _offset_wraps(steps, parts, flags) | _address_strays(thread, start, parts, flags)
-    end = sum(parts, start)
-    if "llvm.ptrtoint" in thread.program.names and not summands(start) <= summands(end):
-        raise Opaque  # the index cancels the base, but the result may still reach only the base's allocation
-    return [scalar(end, poison)]
+    return [scalar(sum(parts, start), poison)]
 
 
 def _offset_wraps(steps: Sequence[tuple[Term, int]], parts: Sequence[Term], flags: int) -> Term:
@@ -150,8 +144,8 @@ def _access(thread: Thread, op: Op, position: int, pointer: Scalar, count: int) 
     ordering = "volatile" if "volatile_" in op.attributes or op.integer("isVolatile") else ""
     if op.integer("ordering"):
         ordering += f" atomic {op.integer('ordering')} {op.string('syncscope')}"
-    address = resize(thread.defined(pointer, "pointer"), 64)
-    return Access(address, count, str(type_.address_space or ""), ordering)
+    thread.defined(pointer, "pointer")
+    return Access(resize(pointer.bits, 64), count, str(type_.address_space or ""), ordering)
 
 
 def _typed_access(thread: Thread, op: Op, position: int, pointer: Scalar, type_: Type) -> Access:

@@ -12,12 +12,11 @@ from gpumemlab.ir import Op
 from gpumemlab.ir.types import MemRefType, read_type
 from gpumemlab.verifier.semantics.blocks import Access, Life, Request, Storage
 from gpumemlab.verifier.semantics.dialects import floats, integers
-from gpumemlab.verifier.semantics.interpreter import at_line, meaning, run_region
+from gpumemlab.verifier.semantics.interpreter import meaning, run_region
 from gpumemlab.verifier.semantics.memory import from_bytes, to_bytes
 from gpumemlab.verifier.semantics.unknowns import Taint
 from gpumemlab.verifier.semantics.values import Descriptor, Scalar, Value, layout_of, row_major, scalar
 from gpumemlab.verifier.semantics.world import Breach, Opaque, Steps, Thread
-from gpumemlab.verifier.smt.limits import Unsupported
 from gpumemlab.verifier.smt.terms import (
     ONE,
     TRUE,
@@ -29,7 +28,6 @@ from gpumemlab.verifier.smt.terms import (
     eq,
     ite,
     less,
-    summands,
     within,
 )
 
@@ -94,10 +92,6 @@ def _element(
             break
         root, inner = root.in_parent(inner)
     address = view.base + _linear(view, indices) * layout.size
-    if "memref.extract_aligned_pointer_as_index" in thread.program.names and not summands(
-        view.base
-    ) <= summands(address):
-        raise Unsupported(f"an offset that cancels the base of its memref{at_line(op)}")
     # Lowering claims the element's alignment. The caller's memrefs have that, but an alloca may state less.
     implied = layout.alignment if address.locals else 1
     thread.world.claim_alignment(thread, address, op.integer("alignment", implied), stated=True)
@@ -155,8 +149,6 @@ def generic_atomic(thread: Thread, op: Op, view: Descriptor, *indices: Scalar) -
 
 @meaning("memref.alloc memref.alloca", "alignment")
 def allocate(thread: Thread, op: Op, *operands: Scalar) -> list[Value]:
-    if not op.properties.issuperset(op.attributes):
-        raise Opaque  # another dialect's attribute may say what it holds, or who sees it
     sizes = [thread.defined(size, "size") for size in operands]
     storage = Storage.HEAP if op.name == "memref.alloc" else Storage.STACK
     return [new_view(thread, op.results[0], op.result_types[0], sizes, storage, op.integer("alignment"))]
