@@ -116,7 +116,7 @@ class Symbolic(World):
             self.hints.preferences.append(implies(thread.reached, condition))
 
     def take_as_exact(self, thread: Thread, operation: str, left: Term, right: Term) -> None:
-        if thread.op in self._live or thread.calls:  # or it would vouch for the same sum of ops that do wrap
+        if thread.op in self._live:  # a dead one would vouch for the same sum of ops that do wrap
             self.conditions.exact.append(Exact(thread.reached, operation, left, right))
 
     @cached_property

@@ -142,7 +142,7 @@ def bind(thread: Thread, names: Sequence[str], types: Sequence[str], values: Seq
             thread.world.assume(Assumption.INDEX)
         elif type_.startswith("memref"):
             thread.world.assume(Assumption.MEMREFS)
-        elif "!llvm." in type_:
+        elif "ptr" in type_:
             for pointer in pointers(value, read_type(type_)):
                 thread.world.note_pointer(pointer.bits)
 
