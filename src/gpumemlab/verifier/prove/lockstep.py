@@ -5,10 +5,8 @@ must end alike. Each access that another thread could see is an event.
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
-from gpumemlab.ir import Op
 from gpumemlab.verifier.prove.conditions import Counter
 from gpumemlab.verifier.prove.heap import Block
 from gpumemlab.verifier.prove.symbolic import Symbolic
@@ -19,7 +17,7 @@ from gpumemlab.verifier.semantics.interpreter import finish, iterate, run_region
 from gpumemlab.verifier.semantics.memory import Byte, byte_value
 from gpumemlab.verifier.semantics.program import Program
 from gpumemlab.verifier.semantics.unknowns import Right, Taint
-from gpumemlab.verifier.semantics.values import Descriptor, Scalar, Value, leaves, scalar
+from gpumemlab.verifier.semantics.values import Scalar, Value, leaves, scalar
 from gpumemlab.verifier.semantics.world import Launch, Loop, Opaque, Steps, Thread
 from gpumemlab.verifier.smt.terms import FALSE, TRUE, Term, apply, binary, eq, less, symbol
 
@@ -102,7 +100,7 @@ class Lockstep(Symbolic):
         index, effects, on_entry = symbol(f"{name}.index", lower.width), self.effects, self.events[-1].memory
         in_range = ~less(index, lower, loop.signed) & less(index, upper, loop.signed)
         inner = thread.inside(op, in_range & eq(binary("urem", index - lower, step), 0))
-        values = _arbitrary(inner, op, name)
+        values = inner.fresh(op.result_types, f"{name}.carried")
         pairs = zip(leaves(tuple(values)), leaves(tuple(carried)), strict=True)
         starts = {value.bits: start.bits for value, start in pairs if value.bits.op == "symbol"}
         last = upper - 1 - binary("urem", upper - 1 - lower, step)
@@ -116,7 +114,7 @@ class Lockstep(Symbolic):
             self.may_not_return(thread)
         name = self.observe(thread, Signature(EventKind.EXIT, "the end of a loop"), [])
         self.heap.forget(name, thread.path, on_entry)
-        return _arbitrary(thread, op, name)
+        return thread.fresh(op.result_types, f"{name}.carried")
 
     def follows_cycle(self, *, certain: bool) -> bool:
         return False
@@ -163,8 +161,3 @@ class Lockstep(Symbolic):
         return thread.fresh(
             op.result_types, self.effect(thread, Signature(EventKind.EXIT, f"the end of {op.name}"), [])
         )
-
-
-def _arbitrary(thread: Thread, op: Op, name: str) -> list[Value]:
-    values = thread.fresh(op.result_types, f"{name}.carried")
-    return [replace(value, backed=False) if isinstance(value, Descriptor) else value for value in values]

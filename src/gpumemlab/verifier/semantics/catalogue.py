@@ -52,6 +52,8 @@ _KEEPS_DEFINED = _names(
     r"(memref|math)\..* | arith\.\w+(f|tofp) | llvm\.(f(?!pto)\w+|[su]itofp|addrspacecast)"
 )
 
+_STAYS_INSIDE = _names(r"memref\.(get_global|cast|transpose|(expand|collapse)_shape|memory_space_cast)")
+
 _NEVER_FREES = _names(
     r"""(vector|affine|scf|cf|tensor|linalg)\..* | memref\.(copy|prefetch|assume_alignment|dma_(start|wait))
     | gpu\.(printf|shuffle|all_reduce|subgroup_\w+|yield|dynamic_shared_memory|alloc|memcpy|memset)
@@ -100,6 +102,11 @@ def keeps_defined(op: Op) -> bool:
     """Whether defined operands give a defined result."""
     flags = (op.attributes.get(key, "<none>") for key in ("fastmath", "fastmathFlags"))
     return bool(_KEEPS_DEFINED.fullmatch(op.name)) and all(text.endswith("<none>") for text in flags)
+
+
+def stays_inside(op: Op) -> bool:
+    """Whether the memref that it gives has only elements of its operand, or of a global."""
+    return bool(_STAYS_INSIDE.fullmatch(op.name))
 
 
 def is_foreign(op: Op) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from gpumemlab.ir.types import MemRefType, read_type
@@ -104,6 +104,11 @@ def build_all(
     types: Sequence[str], target: LlvmTarget, leaf: Callable[[str, int], Scalar], name: str
 ) -> list[Value]:
     return [build(read_type(type_), target, leaf, f"{name}.{index}") for index, type_ in enumerate(types)]
+
+
+def unbacked(values: Sequence[Value]) -> list[Value]:
+    """For memrefs that were made out of sight, and so may overrun their allocations."""
+    return [replace(value, backed=False) if isinstance(value, Descriptor) else value for value in values]
 
 
 def row_major(sizes: Sequence[Term]) -> tuple[Term, ...]:

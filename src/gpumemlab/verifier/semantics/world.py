@@ -21,7 +21,7 @@ from gpumemlab.verifier.semantics.events import Event, Signature
 from gpumemlab.verifier.semantics.memory import Byte
 from gpumemlab.verifier.semantics.program import Program
 from gpumemlab.verifier.semantics.unknowns import UNSTEADY, Right, promise, taint
-from gpumemlab.verifier.semantics.values import Scalar, Value, build_all, map_scalars, scalar
+from gpumemlab.verifier.semantics.values import Scalar, Value, build_all, map_scalars, scalar, unbacked
 from gpumemlab.verifier.smt.clock import Clock
 from gpumemlab.verifier.smt.limits import TooLarge
 from gpumemlab.verifier.smt.terms import FALSE, TRUE, Term, apply, const, eq, symbol
@@ -119,7 +119,8 @@ class Thread:
         def leaf(label: str, width: int) -> Scalar:
             return self.arbitrary(label, width) if poison else scalar(symbol(label, width))
 
-        return build_all(types, self.target, leaf, name)
+        values = build_all(types, self.target, leaf, name)
+        return unbacked(values) if poison else values
 
     @contextmanager
     def branch(self, condition: Term) -> Iterator[None]:

@@ -1,7 +1,7 @@
 """The memref dialect, on strided layouts."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce
 from itertools import combinations
@@ -260,7 +260,7 @@ def reinterpret(thread: Thread, op: Op, view: Descriptor, *operands: Scalar) -> 
 @meaning("memref.subview", "static_offsets static_sizes static_strides")
 def subview(thread: Thread, op: Op, view: Descriptor, *operands: Scalar) -> list[Value]:
     poison, (offsets, sizes, steps) = _triples(thread, op, view, operands)
-    kept = next(_kept_axes(op), None)
+    kept = _kept_axes(op)
     if kept is None:
         raise Opaque
 
@@ -277,16 +277,21 @@ def subview(thread: Thread, op: Op, view: Descriptor, *operands: Scalar) -> list
     return [_typed(thread, part, op.result_types[0])]
 
 
-def _kept_axes(op: Op) -> Iterator[tuple[int, ...]]:
+def _kept_axes(op: Op) -> tuple[int, ...] | None:
     """A subview may drop axes of size 1. Which ones is told by the sizes and strides in its type."""
     source, result = memref_type(op.operand_types[0]), memref_type(op.result_types[0])
     sizes = [None if size == DYNAMIC else size for size in op.integers("static_sizes")]
     steps = zip(source.strides, op.integers("static_strides"), strict=True)
     strides = [None if stride is None or step == DYNAMIC else stride * step for stride, step in steps]
     units = [axis for axis, size in enumerate(sizes) if size == 1]
-    for strict in (True, False):
-        for dropped in combinations(units[:16], len(sizes) - len(result.sizes)):
-            kept = tuple(axis for axis in range(len(sizes)) if axis not in dropped)
-            same_strides = tuple(strides[axis] for axis in kept) == result.strides
-            if tuple(sizes[axis] for axis in kept) == result.sizes and (same_strides or not strict):
-                yield kept
+    choices = (
+        tuple(axis for axis in range(len(sizes)) if axis not in dropped)
+        for dropped in combinations(units[:16], len(sizes) - len(result.sizes))
+    )
+
+    def misfit(kept: tuple[int, ...]) -> list[bool]:
+        """Where several fit, MLIR goes by the source's strides, whatever the steps are."""
+        return [tuple(each[axis] for axis in kept) != result.strides for each in (strides, source.strides)]
+
+    fitting = (kept for kept in choices if tuple(sizes[axis] for axis in kept) == result.sizes)
+    return min(fitting, key=misfit, default=None)

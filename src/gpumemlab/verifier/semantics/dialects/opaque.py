@@ -11,7 +11,7 @@ from gpumemlab.verifier.semantics.events import EventKind, Signature
 from gpumemlab.verifier.semantics.interpreter import HINTS, meaning
 from gpumemlab.verifier.semantics.symbol_table import CALLS, references
 from gpumemlab.verifier.semantics.unknowns import taint_of
-from gpumemlab.verifier.semantics.values import Descriptor, Scalar, Value, build_all, leaves, scalar
+from gpumemlab.verifier.semantics.values import Descriptor, Scalar, Value, build_all, leaves, scalar, unbacked
 from gpumemlab.verifier.semantics.world import Steps, Thread
 from gpumemlab.verifier.smt.terms import FALSE, TRUE, Term, all_of, apply, eq, within
 
@@ -90,4 +90,6 @@ def _function(thread: Thread, op: Op, operands: Sequence[Value]) -> list[Value]:
         flag = FALSE if catalogue.is_never_poison(op) else taint_of(label, terms)
         return scalar(apply(label, terms, width), thread.world.unmodelled_poison(flag, expected=expected))
 
-    return build_all(op.result_types, thread.target, result, name)
+    results = build_all(op.result_types, thread.target, result, name)
+    from_backed = all(each.backed for each in operands if isinstance(each, Descriptor))
+    return results if from_backed and catalogue.stays_inside(op) else unbacked(results)
