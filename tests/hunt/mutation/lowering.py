@@ -8,10 +8,7 @@ from itertools import count
 from gpumemlab.ir import Op
 from gpumemlab.ir.printer import print_op
 from gpumemlab.ir.types import MemRefType, read_type
-from gpumemlab.models.layout import lay_out
-from gpumemlab.models.targets import TARGETS
 from tests.hunt.mutation import trees
-from tests.hunt.mutation.calls import TARGET
 from tests.hunt.mutation.trees import Value, constant, fresh, op, operands, region, results
 
 PASSES = (
@@ -156,11 +153,6 @@ def _checked(old: Op) -> Iterator[Op]:
             ops += _kept(old) if name == "memref.load" else [old]
         case "memref.alloc" | "memref.alloca":
             ops += [*(_call("extent", size) for size in operands(old)), old]
-        case "llvm.alloca" if not old.integer(
-            "alignment"
-        ):  # translation may align it better than is promised
-            least = lay_out(read_type(old.attributes["elem_type"]), TARGETS[TARGET]).alignment
-            ops.append(trees.with_attributes(old, {"alignment": f"{least} : i64"}))
         case "memref.dim":
             ops += [
                 _call("index", operands(old)[1], constant(ops, len(_memref(old.operand_types[0]).sizes))),
