@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from gpumemlab.models.types import StructType, Type
+from gpumemlab.models.types import ArrayType, StructType, Type
 from gpumemlab.verifier.semantics.values import Descriptor
 from gpumemlab.verifier.smt.terms import Term
 
@@ -46,10 +46,13 @@ class Request:
 
     @property
     def real_alignment(self) -> int:
-        """`malloc` gives more than is stated, and so does LLVM for a struct that states nothing."""
+        """`malloc` gives more than is stated, and so does LLVM for structs whose alloca states nothing."""
         if self.storage is Storage.HEAP:
             return max(self.alignment, MALLOC_ALIGNMENT)
-        generous = isinstance(self.type, StructType) and not self.stated
+        element = self.type
+        while isinstance(element, ArrayType):
+            element = element.element
+        generous = isinstance(element, StructType) and not self.stated
         return max(self.alignment, STRUCT_ALIGNMENT) if generous else self.alignment
 
 
