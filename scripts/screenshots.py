@@ -18,7 +18,7 @@ def pages_to_lock(base, size, stride, offset, element_bytes, page_bytes):
 exercise("1.2").check(pages_to_lock)"""
 
 with tempfile.TemporaryDirectory() as home, course_in_browser(Path(home)) as run_notebook:
-    explorer = run_notebook("05_memref_decomposition.ipynb").locator(".gpumemlab-explorer")
+    explorer = run_notebook("05_memref_decomposition.ipynb").locator(".gpumemlab-explorer").first
     before = explorer.locator("img").get_attribute("src")
     explorer.get_by_role("button", name="lost offset").click()
     expect(explorer.locator("img")).not_to_have_attribute("src", before)

@@ -135,7 +135,7 @@ def _draw_pages(case: Case, results: Results) -> list[Picture]:
     base, size, stride, offset, element_bytes, page_bytes = case
     view = MemRef((size,), (stride,), offset, element_bytes)
     picture = draw_view(view)
-    picture.note(f"The base is at address {base}, and a page has {page_bytes} bytes.")
+    picture.note(f"The base is at address {base}, and the page size is {page_bytes}.")
     bars = [Bar("the span", [(view.span(), Style.USED)], interval(view.span()) if size else "empty")]
     for name, pages in results.items():
         first, last = pages or (0, -1)
