@@ -13,7 +13,7 @@ from gpumemlab.ir.ptx_module import parse_module
 from gpumemlab.models.copy_plan import STEPS, THREADS
 from gpumemlab.tracer.compile import to_ptx
 from gpumemlab.tracer.launch import Kernel
-from gpumemlab.tracer.memory import Allocation
+from gpumemlab.tracer.regions import Allocation
 from tests.gpu.copy_views import CORNERS, HUGE, View, random_view
 
 pytestmark = pytest.mark.nvrtc

@@ -11,10 +11,8 @@ from gpumemlab.tracer import counts
 from gpumemlab.tracer.geometry import WARP, Array, Wave
 from gpumemlab.tracer.ordering import Ordering
 from gpumemlab.tracer.races import Use
-from gpumemlab.tracer.regions import WINDOW, Allocation, Region, Regions
+from gpumemlab.tracer.regions import WINDOW, Region, Regions
 from gpumemlab.tracer.result import Access, Extent, FaultKind, Faults, Request, Sample, nearest
-
-__all__ = ["Allocation", "Memory", "Site"]
 
 KEPT_REQUESTS = 64  # of each instruction, for drawing
 _VERBS = {"load": "reads", "store": "writes", "atomic": "updates"}

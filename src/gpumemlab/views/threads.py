@@ -11,6 +11,7 @@ from gpumemlab.tracer.geometry import WARP, spell
 from gpumemlab.tracer.result import Access, Extent, Fault, Request, Trace, nearest
 from gpumemlab.views.picture import MARGIN, WIDTH, Picture
 from gpumemlab.views.style import MUTED, Style
+from gpumemlab.views.wording import count
 
 LEFT = MARGIN + 44
 ROOM = WIDTH - MARGIN - LEFT
@@ -46,7 +47,7 @@ def draw_trace(run: Trace, access: Access | int | None = None, request: int | No
         shown, fault = requests_of(run, chosen)[request or 0]
     except (IndexError, TypeError):
         raise InputError(f"this trace has no access {access!r} with a request {request or 0!r}") from None
-    title = f"{chosen.space} {chosen.kind} of {_many(chosen.width, 'byte')} for each thread"
+    title = f"{chosen.space} {chosen.kind} of {count(chosen.width, 'byte')} for each thread"
     picture = Picture(f"{run!r}\nShown: line {chosen.line}, a {title}.")
     picture.heading(f"Line {chosen.line}: a {title}")
     picture.note(run.source.split("\n")[chosen.line - 1].strip()[:200] if run.source else chosen.text, "mono")
@@ -70,10 +71,6 @@ def draw_trace(run: Trace, access: Access | int | None = None, request: int | No
     )
     picture.bottom += 18
     return picture
-
-
-def _many(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def _style(at_fault: bool) -> Style:
@@ -172,7 +169,7 @@ def _add_banks(picture: Picture, run: Trace, access: Access, request: Request) -
 
 
 def _cost(access: Access, request: Request) -> str:
-    launch = f"The launch makes {_many(access.requests, 'request')} here"
+    launch = f"The launch makes {count(access.requests, 'request')} here"
     if access.space == "global":
         unit, total, here = "sector", access.sectors, counts.sectors(request.lanes, request.addresses)
     elif access.space == "shared":
@@ -180,4 +177,4 @@ def _cost(access: Access, request: Request) -> str:
         here = counts.wavefronts(request.lanes, request.addresses, access.width, access.kind != "atomic")
     else:
         return f"Each thread has a copy of its own. {launch}."
-    return f"This request takes {_many(here, unit)}. {launch}, for {_many(total, unit)} in all."
+    return f"This request takes {count(here, unit)}. {launch}, for {count(total, unit)} in all."

@@ -164,11 +164,6 @@ def split_constant(term: Term) -> tuple[Term, int]:
     return (term, 0) if first else (term - constant, to_signed(constant, term.width))
 
 
-def summands(term: Term) -> frozenset[Monomial]:
-    """What is added in just once. The base of an address is among these."""
-    return frozenset(product for product, coefficient in monomials(term) if product and coefficient == 1)
-
-
 def bitwise(op: str, left: Term, right: Term) -> Term:
     if left.value is not None:
         left, right = right, left

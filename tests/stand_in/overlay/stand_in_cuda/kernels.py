@@ -6,7 +6,7 @@ from math import prod
 from gpumemlab.errors import InputError
 from gpumemlab.ir.ptx_module import parse_module
 from gpumemlab.tracer.launch import Kernel
-from gpumemlab.tracer.memory import Allocation
+from gpumemlab.tracer.regions import Allocation
 from stand_in_cuda.memory import DEVICE
 from stand_in_cuda.status import Faulted, Refused, Status
 

@@ -7,7 +7,6 @@ from gpumemlab.course.exercises.feedback import Status, Verdict
 from gpumemlab.course.exercises.proving import MLIR, shown
 from gpumemlab.course.exercises.repair import Repair, quoted, wrong
 from gpumemlab.verifier import verify
-from gpumemlab.verifier.semantics.values import Scalar
 
 PROGRAM = """\
 !pair = !llvm.struct<(i32, i32)>
@@ -41,17 +40,10 @@ def trial(program: str) -> Verdict:
     if not function.counterexample:
         reason = {"reason": function.reason} if function.reason else {}
         return wrong(f"`{function.verdict}`. {_NOT_YET[function.verdict]}", **reason)
-    runs = function.counterexample.runs
-    if runs and _has_undefined_bits(runs[0].ending.results or []):
+    if function.counterexample.partly_undefined:
         message = "Your program loads a byte that it has not stored."
         return replace(shown(function, Status.WRONG), message=message)
     return shown(function, Status.SOLVED)
-
-
-def _has_undefined_bits(value: object) -> bool:
-    if isinstance(value, Scalar):
-        return value.undefined.value != 0
-    return isinstance(value, list | tuple) and any(map(_has_undefined_bits, value))
 
 
 MISCOMPILE = Repair(
