@@ -51,10 +51,11 @@ def compare(
     timeout: float = SOLVER_SECONDS,
     source: Source = Source(),  # noqa: B008 (frozen)
     only: Collection[str] | None = None,
+    no_alias: bool = False,
 ) -> Report:
     """Compare two modules that mlir-opt has printed in generic form. `major` is its version."""
     old, new = (parse_module(side) if isinstance(side, str) else side for side in (before, after))
-    return _Modules(old, new, real_target(target), major, timeout, source).report(only)
+    return _Modules(old, new, real_target(target), major, timeout, source, no_alias).report(only)
 
 
 @dataclass
@@ -65,6 +66,7 @@ class _Modules:
     major: int | None
     timeout: float
     source: Source
+    no_alias: bool
 
     def __post_init__(self) -> None:
         self.symbols = SymbolTable(self.before), SymbolTable(self.after)
@@ -140,7 +142,7 @@ class _Modules:
         assert target is not None
         concurrent = old in self._concurrent
         before, after = (
-            Program(entry, symbols, target, self.major, concurrent)
+            Program(entry, symbols, target, self.major, concurrent, no_alias=self.no_alias)
             for entry, symbols in zip((old, new), self.symbols, strict=True)
         )
         found = decide(before, after, self.source, self.timeout, self.handovers)

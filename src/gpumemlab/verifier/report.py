@@ -12,13 +12,14 @@ from gpumemlab import tools
 from gpumemlab.ir import Op
 from gpumemlab.verifier.refute.counterexample import Counterexample
 
-Verdict = Literal["refuted", "compiler-failed", "unknown", "proved", "unchanged"]
+Verdict = Literal["refuted", "compiler-failed", "unknown", "bounded", "proved", "unchanged"]
 """From worst to best."""
 
 EXIT_CODES: dict[Verdict, int] = {
     "refuted": 1,
     "compiler-failed": 1,
     "unknown": 3,
+    "bounded": 3,
     "proved": 0,
     "unchanged": 0,
 }
@@ -68,6 +69,7 @@ class FunctionReport:
     first_bad_pass: str | None = None
     modules: tuple[Op, Op | None] | None = field(default=None, compare=False)  # before and after
     cause: Cause | None = None  # for unknown
+    shapes: tuple[str, ...] = ()  # for bounded: each that was run, such as "%a is 3x5, %n = 4"
 
     @classmethod
     def unknown(cls, name: str, cause: Cause, reason: str) -> FunctionReport:

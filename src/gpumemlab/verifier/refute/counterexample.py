@@ -23,6 +23,7 @@ Kind = Literal[
     "binding",
     "constraint",
     "use",
+    "race",
 ]
 
 
@@ -69,4 +70,5 @@ class Counterexample:
     arguments: tuple[Argument, ...] = ()
     conditions: tuple[str, ...] = ()  # what else is chosen: bytes in memory, what PTX writes
     partly_undefined: bool = False  # some bits of what BEFORE returns are undefined
+    needs_aliasing: bool = False  # arguments overlap, and no input was found on which they are apart
     runs: tuple[Concrete, Concrete] | None = field(default=None, compare=False, repr=False)

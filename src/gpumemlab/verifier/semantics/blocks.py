@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from gpumemlab.models.types import ArrayType, StructType, Type
+from gpumemlab.verifier.semantics.memory import Byte
 from gpumemlab.verifier.semantics.values import Descriptor
 from gpumemlab.verifier.smt.terms import Term
 
@@ -54,6 +55,19 @@ class Request:
             element = element.element
         generous = isinstance(element, StructType) and not self.stated
         return max(self.alignment, STRUCT_ALIGNMENT) if generous else self.alignment
+
+
+@dataclass(frozen=True)
+class Global:
+    """A block that outlives the function, and that a name stands for."""
+
+    name: str
+    size: int
+    alignment: int
+    space: str = ""
+    width: int = 64  # of its address
+    constant: bool = False  # it may not be written
+    contents: Sequence[Byte] | None = None  # of a constant, if they are known
 
 
 @dataclass(frozen=True)

@@ -35,6 +35,7 @@ class Program:
     handover: Handover = field(default_factory=Handover)
     keeps_undef: bool = False  # what comes out of a loop, a call or memory may have undefined bits
     skipped: frozenset[Op] = frozenset()
+    no_alias: bool = False  # the user says that no argument overlaps another, or a global
 
     @property
     def function(self) -> Op:
@@ -57,6 +58,13 @@ class Program:
         """The names of those on any argument or result."""
         listed = (each for key in ("arg_attrs", "res_attrs") for each in attributes_at(self.function, key))
         return {name for attributes in listed for name in attributes}
+
+    @cached_property
+    def apart(self) -> frozenset[int]:
+        """The positions of the arguments whose memory nothing else reaches."""
+        if self.no_alias:
+            return frozenset(range(len(self.entry.argument_types)))
+        return frozenset(at for at, each in enumerate(attributes_at(self.function)) if "llvm.noalias" in each)
 
     @cached_property
     def born_dead(self) -> set[str]:

@@ -16,7 +16,7 @@ from typing import Any
 from gpumemlab.ir import Op
 from gpumemlab.models.targets import LlvmTarget
 from gpumemlab.verifier.semantics.assumptions import Assumed, Assumption
-from gpumemlab.verifier.semantics.blocks import Access, Life, Request
+from gpumemlab.verifier.semantics.blocks import Access, Global, Life, Request
 from gpumemlab.verifier.semantics.events import Event, Signature
 from gpumemlab.verifier.semantics.memory import Byte
 from gpumemlab.verifier.semantics.program import Program
@@ -54,6 +54,18 @@ class Loop:
     upper: Term
     step: Term
     signed: bool = True
+
+
+@dataclass(frozen=True)
+class Parallel:
+    """A loop whose iterations may run in any order, or at once."""
+
+    op: Op
+    lowers: Sequence[Term]
+    uppers: Sequence[Term]
+    steps: Sequence[Term]
+    body: Callable[[Thread, list[Term]], Steps]  # runs one iteration, and gives what it contributes
+    reduce: Callable[[Thread, list[list[Value]]], Steps]  # the results, from every iteration's contribution
 
 
 @dataclass(frozen=True)
@@ -252,12 +264,23 @@ class World(ABC):
     @abstractmethod
     def store(self, thread: Thread, access: Access, data: Sequence[Byte]) -> None: ...
 
+    def global_address(self, thread: Thread, variable: Global) -> Term:
+        """Both sides get the same one for the same name."""
+        raise Opaque
+
+    def copy(self, thread: Thread, target: Access, source: Access, count: Term) -> None:
+        """Of `count` bytes, a number that is not known or is too large to be copied byte by byte."""
+        raise Opaque
+
     # Control
 
     @abstractmethod
     def loop(self, thread: Thread, loop: Loop, carried: Sequence[Value]) -> Steps: ...
 
     def while_loop(self, thread: Thread, op: Op, carried: Sequence[Value]) -> Steps:
+        raise Opaque
+
+    def parallel(self, thread: Thread, loop: Parallel) -> Steps:
         raise Opaque
 
     def follows_cycle(self, *, certain: bool) -> bool:
@@ -269,6 +292,10 @@ class World(ABC):
 
     @abstractmethod
     def barrier(self, thread: Thread) -> Steps | list[Value]: ...
+
+    def shuffle(self, thread: Thread, value: Scalar, source: Term, members: Term) -> Steps | list[Value]:
+        """Gives the `value` of lane `source`, once the lanes in the mask `members` meet. Both are 32 bits."""
+        raise Opaque
 
     @abstractmethod
     def call(self, thread: Thread, callee: Program, arguments: Sequence[Value]) -> Steps:
