@@ -1,16 +1,7 @@
 """What each op means. Importing this package registers the meanings with the executor."""
 
-from gpumemlab.verifier.semantics.dialects import (
-    affine,
-    control,
-    floats,
-    functions,
-    gpu,
-    integers,
-    llvm,
-    memref,
-    opaque,
-    ptx,
-)
+from importlib import import_module
+from pkgutil import iter_modules
 
-__all__ = ["affine", "control", "floats", "functions", "gpu", "integers", "llvm", "memref", "opaque", "ptx"]
+for _module in iter_modules(__path__):
+    import_module(f"{__name__}.{_module.name}")
