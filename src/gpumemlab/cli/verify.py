@@ -24,11 +24,15 @@ def verify(
     target: Annotated[str | None, typer.Option(help="Whose layout applies: nvptx64 or x86-64.")] = None,
     emit: Annotated[Path | None, typer.Option(help="Write reproducers to this folder, and run them.")] = None,
     timeout: Annotated[float, typer.Option(help="The solver's seconds for each function.")] = 20,
+    no_alias: Annotated[
+        bool, typer.Option("--no-alias", help="Assume that arguments do not overlap.")
+    ] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """Prove a rewrite right for every shape, or show an input on which it is wrong.
 
-    Exits 0 for proved or unchanged, 1 for refuted or compiler-failed, 3 for unknown, and 2 for bad input.
+    Exits 0 for proved or unchanged, 1 for refuted or compiler-failed, 3 for unknown or bounded, and 2 for
+    bad input.
     """
     from gpumemlab import verifier
     from gpumemlab.verifier import wording
@@ -43,7 +47,9 @@ def verify(
         if emit and emit.exists() and not emit.is_dir():
             raise InputError(f"--emit needs a folder, and {emit} is a file")
         sides = read(before), None if after is None else read(after)
-        report = verifier.verify(*sides, passes=passes, mlir=mlir, target=target, timeout=timeout)
+        report = verifier.verify(
+            *sides, passes=passes, mlir=mlir, target=target, timeout=timeout, no_alias=no_alias
+        )
         if not as_json:
             typer.echo(f"{report}\ncompiler: {report.provenance}")
         reproducers = _emit(report, emit) if emit else {}

@@ -1,4 +1,4 @@
-"""`%%mlir PASSES [--mlir N] [--target T]`: verifies what the passes make of the cell."""
+"""`%%mlir PASSES [--mlir N] [--target T] [--no-alias]`: verifies what the passes make of the cell."""
 
 import argparse
 import re
@@ -13,7 +13,7 @@ from gpumemlab.errors import GpumemlabError
 if TYPE_CHECKING:
     from gpumemlab.verifier import Report
 
-USAGE = "%%mlir PASS[,PASS...] [--mlir N|PATH|all] [--target nvptx64|x86-64] [--timeout SECONDS]"
+USAGE = "%%mlir PASS[,PASS...] [--mlir N|PATH|all] [--target nvptx64|x86-64] [--timeout SECONDS] [--no-alias]"
 # The parts of a RUN line that are not passes.
 _NOT_A_PASS = re.compile(
     r"//|RUN:|mlir-opt|%s|--(split-input-file|allow-unregistered-dialect|verify-\S+|mlir-\S+)"
@@ -42,6 +42,7 @@ def mlir(line: str, cell: str) -> "Report":
     parser.add_argument("--mlir")
     parser.add_argument("--target")
     parser.add_argument("--timeout", type=float, default=SOLVER_SECONDS)
+    parser.add_argument("--no-alias", action="store_true")
     try:
         # mlir-opt takes one dash or two.
         command = re.sub(r"(?<!\S)-(?=\w)", "--", line.partition("|")[0])
@@ -51,6 +52,13 @@ def mlir(line: str, cell: str) -> "Report":
             parser.error("no pass is named")
         # The magic's own line comes first, so that line numbers are those in the cell's margin.
         text = File.of("\n" + cell, "cell")
-        return verify(text, passes=passes, mlir=options.mlir, target=options.target, timeout=options.timeout)
+        return verify(
+            text,
+            passes=passes,
+            mlir=options.mlir,
+            target=options.target,
+            timeout=options.timeout,
+            no_alias=options.no_alias,
+        )
     except (GpumemlabError, ValueError) as error:
         raise UsageError(str(error)) from None

@@ -38,11 +38,13 @@ def verify(
     mlir: tools.Version | Sequence[tools.Version] = None,
     target: str | LlvmTarget | None = None,
     timeout: float = SOLVER_SECONDS,
+    no_alias: bool = False,
 ) -> Report:
     """Check what `passes` make of some MLIR, or check a pair.
 
     `mlir` is a major version, a path, "all" or a list; by default the newest that is installed.
     `timeout` is the solver's time for each function, in seconds.
+    With `no_alias`, it is assumed that no argument overlaps another, or a global.
     """
     if (after is None) == (passes is None):
         raise InputError("give either the passes to run or a second version to compare with, but not both")
@@ -53,7 +55,7 @@ def verify(
     names, layout = () if passes is None else pass_list(passes), real_target(target)
 
     def with_version(version: tools.Version) -> Report:
-        job = _Job(old, new, names, Compiler(version), layout, timeout)
+        job = _Job(old, new, names, Compiler(version), layout, timeout, no_alias)
         try:
             return job.report()
         except ToolFailed as failure:  # it could not even print the input back
@@ -109,6 +111,7 @@ class _Job:
     compiler: Compiler
     target: LlvmTarget | None
     timeout: float
+    no_alias: bool
 
     def report(self) -> Report:
         self.source = Source(self.before.text.split("\n"), shared=self.after is None)
@@ -135,6 +138,7 @@ class _Job:
             self.compiler.last.version,
             after=lambda: self.after.text if self.after else self.compiler.listing(self.passes, self.before),
             pipeline=self.compiler.pipeline(self.passes),
+            no_alias=self.no_alias,
         )
 
     def failure(self, message: str) -> Report:
@@ -160,6 +164,7 @@ class _Job:
                 timeout=self.timeout,
                 source=self.source,
                 only=outcome.only,
+                no_alias=self.no_alias,
             )
         failure = FunctionReport("", "compiler-failed", outcome.failure, modules=(outcome.before, None))
         failed = [

@@ -99,6 +99,7 @@ class Report:
     )  # each one's report, or why there is none
     after: Callable[[], str] = field(default=str, compare=False)  # AFTER, for reading; may run the compiler
     pipeline: tuple[str, ...] = ()  # the passes as mlir-opt needs them, nested where they must be
+    no_alias: bool = False  # the user said that no arguments overlap
 
     @property
     def verdict(self) -> Verdict:

@@ -1,13 +1,16 @@
 """A report as plain text, and as JSON."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, get_args
 
 from gpumemlab.verifier.refute.counterexample import Counterexample
 from gpumemlab.verifier.report import FunctionReport, Report, Verdict, as_text
 
 MOST_UNCHANGED = 3  # more than this many unchanged functions are only counted
+NO_ALIAS = "no argument overlaps another, or a global (--no-alias)"
+NEEDS_ALIASING = "this needs arguments that overlap (if yours never do, use --no-alias)"
+ONLY_THESE_SHAPES = "the same for all data on each of these shapes; nothing is claimed of other shapes"
 
 
 def printable(text: str) -> str:
@@ -32,9 +35,13 @@ def source_line(source: str, line: int | None) -> str:
     return lines[line - 1].strip()[:200] if line and line <= len(lines) else ""
 
 
+def _labelled(label: str, texts: Iterable[str]) -> Iterator[tuple[str, str]]:
+    return (("" if index else label, text) for index, text in enumerate(texts))
+
+
 def counterexample_rows(example: Counterexample, source: str = "") -> Iterator[tuple[str, str]]:
     given = [f"{argument.name} = {argument.value}" for argument in example.arguments] + [*example.conditions]
-    yield from (("" if index else "given", text) for index, text in enumerate(given))
+    yield from _labelled("given", given)
     if example.thread:
         yield "in", str(example.thread)
     if example.line:
@@ -48,12 +55,27 @@ def function_rows(function: FunctionReport, source: str = "") -> Iterator[tuple[
         yield "first bad pass", function.first_bad_pass
     if function.counterexample:
         yield from counterexample_rows(function.counterexample, source)
-    yield from (("" if index else "assuming", text) for index, text in enumerate(function.assumptions))
+    yield from _labelled("shapes", function.shapes)
+    yield from _labelled("assuming", function.assumptions)
     yield from (("note", note) for note in function.notes)
 
 
 def function_summary(function: FunctionReport) -> str:
-    return function.counterexample.summary if function.counterexample else function.reason
+    if example := function.counterexample:
+        return f"{NEEDS_ALIASING}: {example.summary}" if example.needs_aliasing else example.summary
+    return ONLY_THESE_SHAPES if function.verdict == "bounded" else function.reason
+
+
+def report_assumptions(report: Report) -> list[str]:
+    """What the user asked to be assumed of every function."""
+    return [NO_ALIAS] * report.no_alias
+
+
+def footer_rows(report: Report) -> Iterator[tuple[str, str]]:
+    yield from (("assuming", text) for text in report_assumptions(report))
+    if report.target:
+        yield "layout", report.target
+    yield from (("note", note) for note in report.notes)
 
 
 @as_text.register
@@ -92,7 +114,7 @@ def report_text(report: Report) -> str:
         widths = [max(map(len, column)) for column in zip(*table, strict=True)]
         parts.append("\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in table))
     parts += (function_text(function, report.source) for function in shown_functions(report))
-    footer = [f"layout: {report.target}"] * bool(report.target) + [f"note: {note}" for note in report.notes]
+    footer = (f"{label}: {text}" for label, text in footer_rows(report))
     return printable("\n\n".join(filter(None, [*parts, "\n".join(footer)])))
 
 
@@ -102,6 +124,7 @@ def as_json(report: Report) -> dict[str, Any]:
         "passes": report.passes,
         "mlir": report.version or None,
         "layout": report.target or None,
+        "assumptions": report_assumptions(report),
         "notes": report.notes,
         "functions": [_function_json(function) for function in report.functions],
     }
@@ -115,9 +138,12 @@ def as_json(report: Report) -> dict[str, Any]:
 
 def _function_json(function: FunctionReport) -> dict[str, Any]:
     keys = "name", "verdict", "scope", "line", "cause", "reason", "assumptions", "notes", "first_bad_pass"
-    content = {key: getattr(function, key) for key in keys} | {"counterexample": None}
+    content = {key: getattr(function, key) for key in keys} | {
+        "shapes": function.shapes,
+        "counterexample": None,
+    }
     if example := function.counterexample:
-        keys_shown = "kind", "summary", "line", "expected", "actual", "conditions"
+        keys_shown = "kind", "summary", "line", "expected", "actual", "conditions", "needs_aliasing"
         content["counterexample"] = {key: getattr(example, key) for key in keys_shown} | {
             "thread": example.thread and vars(example.thread),
             "arguments": [vars(each) | {"view": each.view and vars(each.view)} for each in example.arguments],

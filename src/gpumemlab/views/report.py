@@ -14,6 +14,7 @@ _LOOKS: dict[Verdict, tuple[str, str]] = {
     "refuted": ("✗", "#B34700"),
     "compiler-failed": ("✗", "#B34700"),
     "unknown": ("?", "#7A5C00"),
+    "bounded": ("≈", "#005A8C"),
     "proved": ("✓", "#00694C"),
     "unchanged": ("=", "#5F6368"),
 }
@@ -35,11 +36,7 @@ def report_html(report: Report) -> str:
     drawn = [function for function in report.functions if function.counterexample][:MOST_DRAWN]
     for function in wording.shown_functions(report):
         parts.append(_function(function, report, any(function is each for each in drawn)))
-    parts.append(
-        _rows(
-            [*[("layout", report.target)] * bool(report.target), *(("note", note) for note in report.notes)]
-        )
-    )
+    parts.append(_rows(list(wording.footer_rows(report))))
     if report.verdict != "unchanged":
         parts.append(_listing(report))
     # Without these classes, MathJax takes the text between two PTX placeholders for a formula.

@@ -34,6 +34,8 @@ def must_be_proved(function: FunctionReport) -> Verdict:
 
 def shown(function: FunctionReport, status: Status) -> Verdict:
     message = f"`{function.verdict}`: {function_summary(function) or 'the two sides agree'}."
+    if function.shapes:
+        return Verdict(status, message, evidence=Evidence({"shapes": "\n".join(function.shapes)}))
     if not (example := function.counterexample):
         return Verdict(status, message)
     given = [text for label, text in counterexample_rows(example) if label in ("given", "")]

@@ -23,6 +23,7 @@ llvm.func @main() -> i32 {
 """
 _NOT_YET = {
     "proved": "The pass splits the struct, and the result stays the same.",
+    "bounded": "The pass splits the struct, and the result stays the same on every shape that was tried.",
     "unchanged": "The pass leaves this alone. It gives up on an access that it cannot place in a field.",
     "unknown": "A program that is itself undefined, or that the verifier cannot follow, shows no fault.",
     "compiler-failed": "That is a fault too, but this exercise asks for a changed result.",
