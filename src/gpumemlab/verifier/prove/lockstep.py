@@ -121,8 +121,9 @@ class Lockstep(Symbolic):
 
     def launch(self, thread: Thread, launch: Launch) -> list[Value]:
         op, (ids, exists) = launch.op, self.any_thread(launch)
-        form = op.integers("operandSegmentSizes"), op.result_types
-        self._enter(thread, Signature(EventKind.ENTRY, "a launch", form), launch.operands)
+        form = op.result_types, (op.name, op.integers("operandSegmentSizes")) if launch.operands else ()
+        values = [*map(scalar, launch.sizes), *launch.operands]
+        self._enter(thread, Signature(EventKind.ENTRY, "a launch", form), values)
         inner, effects = thread.inside(op, exists, concurrent=True), self.effects
         finish(launch.start(inner, ids, launch.workgroup(inner)))
         if self.effects > effects:
@@ -136,6 +137,11 @@ class Lockstep(Symbolic):
         self.observe(thread, signature, [], memory=True)
         self.heap.end_epoch(len(self.events), may_free=False)  # memory may change hands here
         return []
+
+    def shuffle(self, thread: Thread, value: Scalar, source: Term, members: Term) -> list[Value]:
+        signature = Signature(EventKind.SHUFFLE, "a shuffle", value.bits.width)
+        name = self.observe(thread, signature, [value, scalar(source), scalar(members)])
+        return [thread.arbitrary(name, value.bits.width)]
 
     def call(self, thread: Thread, callee: Program, arguments: Sequence[Value]) -> Steps:
         raise Opaque  # the callee gets a verdict of its own

@@ -17,6 +17,7 @@ class EventKind(Enum):
     WRITE = auto()
     ALLOCATION = auto()
     BARRIER = auto()
+    SHUFFLE = auto()
     ASM = auto()
     UNMODELLED = auto()  # a call, or an op with no model
     ENTRY = auto()  # of a loop, a launch or another op's region

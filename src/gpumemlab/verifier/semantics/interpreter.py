@@ -86,6 +86,16 @@ def run_region(thread: Thread, region: Region, arguments: Sequence[Value]) -> St
     return result or []
 
 
+def run_until_terminator(thread: Thread, block: Block, arguments: Sequence[Value]) -> Steps:
+    """For an op that gives its own meaning to the last op of its block. Returns that op's operands."""
+    thread.values.update(zip(block.arguments, arguments, strict=True))
+    for op in block.ops[:-1]:
+        yield from run_op(thread, op)
+    thread.op = block.ops[-1]
+    thread.world.tick()
+    return operands_of(thread, thread.op)
+
+
 def _leave(thread: Thread, block: Block) -> Generator[None, None, tuple[list[Edge], list[Value] | None]]:
     if not block.ops:
         return [], []

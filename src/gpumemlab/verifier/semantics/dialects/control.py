@@ -51,12 +51,28 @@ def conditional(thread: Thread, op: Op, condition: Scalar) -> Steps:
 
 
 def either(thread: Thread, condition: Term, then: Region, otherwise: Region) -> Steps:
+    return _one_of(thread, [(condition, then), (~condition, otherwise)])
+
+
+def _one_of(thread: Thread, cases: Sequence[tuple[Term, Region]]) -> Steps:
+    """Exactly one of the conditions holds."""
     outcomes = []
-    for taken, region in ((condition, then), (~condition, otherwise)):
+    for taken, region in cases:
         if taken is not FALSE:
             with thread.branch(taken):
-                outcomes.append((yield from run_region(thread, region, [])))
-    return [choose(condition, *pair) for pair in zip(outcomes[0], outcomes[-1], strict=True)]
+                outcomes.append((taken, (yield from run_region(thread, region, []))))
+    results = outcomes.pop()[1]
+    for taken, values in reversed(outcomes):
+        results = [choose(taken, *pair) for pair in zip(values, results, strict=True)]
+    return results
+
+
+@meaning("scf.index_switch", "cases", any_type=True)
+def index_switch(thread: Thread, op: Op, operand: Scalar) -> Steps:
+    flag = thread.defined(operand, "condition")
+    cases = [eq(flag, case) for case in op.integers("cases")]
+    default, *regions = op.regions
+    return _one_of(thread, [*zip(cases, regions, strict=True), (~any_of(cases), default)])
 
 
 @meaning("scf.execute_region", "no_inline", any_type=True)
