@@ -1,0 +1,101 @@
+"""The control flow of a world that runs every iteration and every thread."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from gpumemlab.ir import Op
+from gpumemlab.verifier.semantics.dialects.functions import follow
+from gpumemlab.verifier.semantics.events import EventKind, Signature
+from gpumemlab.verifier.semantics.interpreter import at_line, iterate, operands_of, run_op, run_region
+from gpumemlab.verifier.semantics.program import Program
+from gpumemlab.verifier.semantics.scheduler import Scheduler, Wait
+from gpumemlab.verifier.semantics.values import Scalar, Value
+from gpumemlab.verifier.semantics.world import Launch, Loop, Opaque, Parallel, Steps, Thread, World
+from gpumemlab.verifier.smt.limits import Unsupported
+from gpumemlab.verifier.smt.terms import Term, const
+
+
+class Undetermined(Unsupported):
+    """Something that steers the run is not a constant."""
+
+    def __init__(self, what: str, op: Op, term: Term) -> None:
+        super().__init__(f"{what} {op.name}{at_line(op)}")
+        self.term = term
+
+
+def known(term: Term, what: str, op: Op) -> int:
+    if term.signed is None:
+        raise Undetermined(what, op, term)
+    return term.signed
+
+
+class Exhaustive(World):
+    threads: Scheduler
+
+    def loop(self, thread: Thread, loop: Loop, carried: Sequence[Value]) -> Steps:
+        return iterate(thread, loop, carried, lambda on, turn: bool(known(on, "the bounds of", loop.op)))
+
+    def while_loop(self, thread: Thread, op: Op, carried: Sequence[Value]) -> Steps:
+        ((test,), body), values = op.regions, list(carried)
+        while True:
+            self.tick()
+            thread.values.update(zip(test.arguments, values, strict=True))
+            for inner in test.ops[:-1]:
+                yield from run_op(thread, inner)
+            condition, *values = operands_of(thread, test.ops[-1])
+            if not known(thread.defined(condition, "condition"), "the condition of", op):
+                return values
+            values = yield from run_region(thread, body, values)
+
+    def parallel(self, thread: Thread, loop: Parallel) -> Steps:
+        axes = zip(loop.lowers, loop.uppers, loop.steps, strict=True)
+        ranges = [range(*(known(bound, "the bounds of", loop.op) for bound in axis)) for axis in axes]
+        outer, worker, contributions = self.threads.strand, replace(thread, concurrent=True), []
+        fork = outer.fork()
+        for indices in self.threads.iterations_of(ranges):
+            self.threads.strand = outer.member(fork, indices, outer.thread, indices)
+            try:
+                next(loop.body(worker, [*map(const, indices)]))
+            except StopIteration as end:
+                contributions.append(end.value)
+            else:
+                raise Unsupported(f"a barrier or a shuffle in {loop.op.name}{at_line(loop.op)}")
+        self.threads.strand, thread.op = outer, loop.op
+        return loop.reduce(thread, contributions)
+
+    def launch(self, thread: Thread, launch: Launch) -> list[Value]:
+        known(thread.path, "the way to", launch.op)
+        counts = [known(size, "the sizes of", launch.op) for size in launch.sizes]
+        self.threads.run(thread, launch, counts, self.launches)
+        return thread.fresh(launch.op.result_types, f"launch{self.launches}")
+
+    def barrier(self, thread: Thread) -> Steps:
+        if not thread.ids:
+            self.effect(thread, Signature(EventKind.BARRIER, "a barrier"), [])
+        elif "address_spaces" in thread.op.attributes:
+            raise Unsupported(f"the barrier{at_line(thread.op)}")
+        else:
+            known(thread.path, "the way to", thread.op)
+            self.threads.wait = Wait((*thread.calls, thread.op))
+            yield
+        return []
+
+    def shuffle(self, thread: Thread, value: Scalar, source: Term, members: Term) -> Steps:
+        if not thread.ids:
+            raise Opaque
+        known(thread.path, "the way to", thread.op)
+        lane, mask = (known(each, "the lanes of", thread.op) for each in (source, members))
+
+        def steps() -> Steps:
+            wait = self.threads.wait = Wait((*thread.calls, thread.op), value, lane, mask)
+            yield
+            assert wait.value
+            return [wait.value]
+
+        return steps()
+
+    def call(self, thread: Thread, callee: Program, arguments: Sequence[Value]) -> Steps:
+        return follow(thread, callee, arguments)
+
+    def unmodelled_regions(self, thread: Thread, signature: Signature, operands: Sequence[Value]) -> Steps:
+        raise Unsupported(f"{thread.op.name}{at_line(thread.op)}")

@@ -1,0 +1,99 @@
+"""Finds the bytes whose value depends on the order in which strands run."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from typing import NamedTuple
+
+from gpumemlab.ir import Op
+from gpumemlab.verifier.semantics.blocks import Access
+from gpumemlab.verifier.semantics.memory import Byte, byte_value
+from gpumemlab.verifier.semantics.strands import Strand
+from gpumemlab.verifier.semantics.world import Thread
+
+
+class Use(NamedTuple):
+    strand: Strand
+    op: Op
+    offset: int
+    data: Sequence[Byte] | None  # None for a read
+    atomic: bool
+    kind: Hashable  # uses of one kind commute: reads, equal writes, additions whose result is unused
+
+
+class Race(NamedTuple):
+    """Two strands use a byte with nothing to order them. One writes it, and one is not atomic."""
+
+    block: Hashable
+    offset: int
+    first: Use
+    second: Use
+
+
+_READ, _WRITE = "read", "write"
+
+
+class Races:
+    """The members of a fork must run one after another. Only the threads of one block may take turns."""
+
+    def __init__(self) -> None:
+        self.racy: set[tuple[Hashable, int]] = set()  # by a race, or by the order of atomics
+        self.found: list[Race] = []  # the first on each byte
+        self.atomics_compete = False  # then they may be a lock, which orders what looks like a race
+        self.equal_writes = False  # two strands wrote the same value to one byte
+        self._uses: dict[Hashable, dict[int, tuple[Use, ...]]] = defaultdict(dict)
+
+    def note(
+        self,
+        strand: Strand,
+        thread: Thread,
+        block: Hashable,
+        offset: int,
+        access: Access,
+        data: Sequence[Byte] | None,
+    ) -> None:
+        if strand.parent is None:
+            return
+        commutes = access.commutes and thread.program.used.isdisjoint(thread.op.results)
+        kind = (access.ordering, offset, access.count) if commutes else _READ if data is None else _WRITE
+        use = Use(strand, thread.op, offset, data, "atomic" in access.ordering, kind)
+        uses, earlier, kept = self._uses[block], None, ()
+        for at in range(offset, offset + access.count):
+            if (these := uses.get(at, ())) is not earlier:  # the bytes of one element share their past
+                earlier = these
+                kept, rivals = _after(these, use)
+            uses[at] = kept
+            for rival in rivals:
+                self._judge(Race(block, at, rival, use))
+
+    def _judge(self, race: Race) -> None:
+        first, second, byte = race.first, race.second, race[:2]
+        if first.kind == second.kind == _WRITE and _written(first, race) == _written(second, race):
+            self.equal_writes = True
+        elif first.atomic and second.atomic:
+            self.atomics_compete = True
+            self.racy.add((race.block, race.offset))
+        elif byte not in self.racy:
+            self.found.append(race)
+            self.racy.add((race.block, race.offset))
+
+
+def _after(uses: tuple[Use, ...], new: Use) -> tuple[tuple[Use, ...], list[Use]]:
+    """The uses to remember, and those that conflict with the new one.
+
+    Two of a kind are enough: whatever runs beside a third also runs beside one of them.
+    """
+    kept, rivals, alike = [], [], 0
+    for use in uses:
+        beside = use.strand.runs_beside(new.strand)
+        if beside and (use.kind != new.kind or new.kind is _WRITE):
+            rivals.append(use)
+        if beside or use.kind != new.kind:
+            kept.append(use)
+            alike += use.kind == new.kind
+    return (*kept, new) if alike < 2 else tuple(kept), rivals
+
+
+def _written(use: Use, race: Race) -> object:
+    return use.data and byte_value(use.data[race.offset - use.offset])
