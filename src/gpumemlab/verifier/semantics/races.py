@@ -58,7 +58,7 @@ class Races:
         commutes = access.commutes and thread.program.used.isdisjoint(thread.op.results)
         kind = (access.ordering, offset, access.count) if commutes else _READ if data is None else _WRITE
         use = Use(strand, thread.op, offset, data, "atomic" in access.ordering, kind)
-        uses, earlier, kept = self._uses[block], None, ()
+        uses, earlier = self._uses[block], None
         for at in range(offset, offset + access.count):
             if (these := uses.get(at, ())) is not earlier:  # the bytes of one element share their past
                 earlier = these

@@ -27,6 +27,7 @@ from gpumemlab.verifier.smt.limits import TooLarge
 from gpumemlab.verifier.smt.terms import FALSE, TRUE, Term, apply, const, eq, symbol
 
 MAX_STEPS = 500_000
+MAX_COPY = 2**20  # bytes
 
 Steps = Generator[None, None, list[Value]]
 """An op with regions runs as a generator, which pauses at each barrier."""
@@ -268,9 +269,13 @@ class World(ABC):
         """Both sides get the same one for the same name."""
         raise Opaque
 
-    def copy(self, thread: Thread, target: Access, source: Access, count: Term) -> None:
-        """Of `count` bytes, a number that is not known or is too large to be copied byte by byte."""
-        raise Opaque
+    def copy(
+        self, thread: Thread, form: str, operands: Sequence[Value], count: Term, run: Callable[[], None]
+    ) -> None:
+        """A copy or fill of `count` bytes, described fully by `form` and `operands`. `run` makes it."""
+        if count.value is None or count.value > MAX_COPY:
+            raise Opaque
+        run()
 
     # Control
 
