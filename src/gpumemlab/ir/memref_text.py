@@ -1,7 +1,6 @@
 """Reads a memref type as a person types it, for `MemRef.parse`."""
 
 import re
-from math import prod
 
 from gpumemlab.errors import InputError
 from gpumemlab.ir.text import check_nesting, split
@@ -69,9 +68,6 @@ def _is_identity(layout: str, rank: int) -> bool:
 
 
 def _element_bytes(text: str) -> int:
-    if rows := re.fullmatch(r"vector<((?:[0-9]{1,9}x)+)([0-9]+x.*)", text):
-        # MLIR lowers a vector of several dimensions to arrays of its innermost one.
-        return prod(map(int, rows[1].split("x")[:-1])) * _element_bytes(f"vector<{rows[2]}")
     plain = text
     for pattern, replacement in _SAME_SIZE.items():
         plain = re.sub(rf"(?:\b|(?<=x)){pattern}", replacement, plain)

@@ -4,12 +4,13 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 from math import prod
+from typing import Any
 
 from gpumemlab.errors import InputError
 from gpumemlab.ir.affine import linear_form, parse_map
 from gpumemlab.ir.llvm_types import parse_type
 from gpumemlab.ir.text import inside, split
-from gpumemlab.models.types import Type
+from gpumemlab.models.types import ArrayType, Type
 
 
 @dataclass(frozen=True)
@@ -26,10 +27,14 @@ class MemRefType:
 
 @lru_cache(maxsize=4096)
 def read_type(text: str) -> Type | MemRefType | None:
-    """None for any other type. `index` is read as i64."""
+    """None for any other type. `index` is read as i64, and a vector as the LLVM type that it becomes."""
+    if rows := re.fullmatch(r"vector<(\d+)x(\d+x.*)", text):
+        row: Any = read_type(f"vector<{rows[2]}")
+        return row and ArrayType(int(rows[1]), row)
     try:
         if text.startswith("memref<"):
             return _read_memref(text)
+        text = re.sub(r"^vector<(?=[a-z!])", "vector<1x", text)
         return parse_type(re.sub(r"(?:\b|(?<=x))index\b", "i64", text))
     except InputError:
         return None

@@ -59,9 +59,16 @@ _NEVER_FREES = _names(
     | gpu\.(printf|shuffle|all_reduce|subgroup_\w+|yield|dynamic_shared_memory|alloc|memcpy|memset)
     | llvm\.(atomicrmw|cmpxchg|fence|unreachable|intr\.masked\.\w+) | nvvm\.(barrier0|shfl\.sync)"""
 )
-_ENDS_LIVES = ("memref.dealloc", "llvm.intr.lifetime.start", "llvm.intr.lifetime.end", *CALLS)
+_ENDS_LIVES = (
+    "memref.dealloc",
+    "gpu.launch_func",
+    "llvm.call_intrinsic",
+    "llvm.intr.lifetime.start",
+    "llvm.intr.lifetime.end",
+    *CALLS,
+)
 
-_RUNS_IN_TURN = _names(r"scf\.(while|index_switch)")
+PARALLEL_LOOPS = ("scf.parallel", "scf.forall", "affine.parallel")
 _WAITS_FOR_REGIONS = _names(
     r"""scf\.(parallel|forall|forall\.in_parallel|reduce) | affine\.parallel | memref\.alloca_scope
     | linalg\.\w+ | tensor\.(generate|pad) | vector\.mask | gpu\.all_reduce"""
@@ -131,7 +138,9 @@ def may_free(op: Op, program: Program) -> bool:
 
 def runs_regions_in_turn(op: Op) -> bool:
     """Whether it runs its regions one at a time, on the thread that reached it."""
-    return bool(_RUNS_IN_TURN.fullmatch(op.name)) or (op.name in MEANINGS and op.name != "gpu.launch")
+    return op.name == "scf.index_switch" or (
+        op.name in MEANINGS and op.name not in ("gpu.launch", "gpu.launch_func", *PARALLEL_LOOPS)
+    )
 
 
 def may_outlast(op: Op) -> bool:

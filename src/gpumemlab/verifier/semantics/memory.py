@@ -43,6 +43,8 @@ POISON_BYTE: Byte = scalar(const(0, 8), TRUE), 0
 
 
 def bit_range(value: Scalar, low: int, width: int) -> Scalar:
+    if width == value.bits.width:
+        return value
     return Scalar(extract(value.bits, low, width), extract(value.undefined, low, width), value.poison)
 
 
@@ -62,7 +64,12 @@ def whole(data: Sequence[Byte]) -> Scalar:
     first = data[0][0]
     if first.bits.width == 8 * len(data) and all(b[0] is first and b[1] == i for i, b in enumerate(data)):
         return first
-    return joined([byte_value(byte) for byte in data])
+    number = 0
+    for value, index in reversed(data):
+        if value.bits.value is None or value.undefined.value != 0 or value.poison is not FALSE:
+            return joined([byte_value(byte) for byte in data])
+        number = number << 8 | value.bits.value >> 8 * index & 0xFF
+    return scalar(const(number, 8 * len(data)))
 
 
 def _is_packed(type_: Type, target: LlvmTarget) -> bool:
@@ -71,6 +78,9 @@ def _is_packed(type_: Type, target: LlvmTarget) -> bool:
 
 def to_bytes(value: Value, type_: Type, target: LlvmTarget) -> list[Byte]:
     """What a store writes. Padding is undefined."""
+    order = -1 if target.big_endian else 1
+    if isinstance(value, Scalar) and not value.bits.width % 8:
+        return [(value, index) for index in range(value.bits.width // 8)[::order]]
     layout = layout_of(type_, target)
     if isinstance(type_, StructType | ArrayType | VectorType) and not _is_packed(type_, target):
         assert isinstance(value, tuple)
@@ -79,10 +89,10 @@ def to_bytes(value: Value, type_: Type, target: LlvmTarget) -> list[Byte]:
             piece = to_bytes(part, part_type, target)
             data[offset : offset + len(piece)] = piece
         return data
-    bits = joined(list(leaves(value))[:: -1 if target.big_endian else 1])
+    bits = joined(list(leaves(value))[::order])
     if spare := -bits.bits.width % 8:
         bits = joined([bits, undefined(spare)])
-    return [(bits, index) for index in range(layout.store_size)][:: -1 if target.big_endian else 1]
+    return [(bits, index) for index in range(layout.store_size)][::order]
 
 
 def from_bytes(data: Sequence[Byte], type_: Type, target: LlvmTarget) -> Value:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import NamedTuple
 
 from gpumemlab.ir.types import MemRefType, read_type
 from gpumemlab.models.layout import Layout, lay_out
@@ -35,15 +36,25 @@ class Descriptor:
     strides: tuple[Term, ...]
     poison: Term = FALSE
     backed: bool = False  # every element is known to be allocated
-    in_parent: Callable[[Sequence[Term]], tuple[Descriptor, list[Term]]] | None = None  # for a subview
+    in_parent: Callable[[Sequence[Term]], Place] | None = None  # for a view of another memref's elements
 
     @property
     def fields(self) -> tuple[Term, ...]:
         return self.base, self.offset, *self.sizes, *self.strides
 
 
+class Place(NamedTuple):
+    """An element of the memref that a view was made from."""
+
+    view: Descriptor
+    indices: Sequence[Term]
+    given: Term = TRUE  # what else holds if the element exists
+
+
 Value = Scalar | Descriptor | tuple["Value", ...]
-"""A tuple holds the fields of a struct, the elements of an array or the lanes of a vector."""
+"""A tuple holds the fields of a struct, the elements of an array or the lanes of a vector.
+
+A vector of several dimensions is an array of its rows."""
 
 AnyType = Type | MemRefType | None
 
@@ -67,6 +78,27 @@ def members(type_: StructType | ArrayType | VectorType) -> Sequence[Type]:
     if _leaf_count(type_) > MAX_LEAVES:
         raise TooLarge(f"a value of more than {MAX_LEAVES} elements")
     return [type_.element] * type_.count
+
+
+def lane_type(type_: AnyType) -> AnyType:
+    """The scalar type of a vector's lanes. Any other type stands for itself."""
+    while isinstance(type_, ArrayType | VectorType):
+        type_ = type_.element
+    return type_
+
+
+def shape_of(type_: AnyType) -> tuple[int, ...]:
+    if not isinstance(type_, ArrayType | VectorType):
+        return ()
+    return len(members(type_)), *shape_of(type_.element)
+
+
+def shaped(lanes: Sequence[Value], shape: Sequence[int]) -> Value:
+    """The vector with these lanes, in row-major order. Without a shape, it is the one lane."""
+    for count in reversed(shape):
+        lanes = [tuple(lanes[start : start + count]) for start in range(0, len(lanes), count)]
+    (whole,) = lanes
+    return whole
 
 
 def _leaf_count(type_: Type) -> int:

@@ -9,10 +9,14 @@ from gpumemlab.ir.affine import Expression, parse_map
 from gpumemlab.verifier.semantics.dialects import memref
 from gpumemlab.verifier.semantics.dialects.control import either, loop
 from gpumemlab.verifier.semantics.dialects.integers import extreme
+from gpumemlab.verifier.semantics.dialects.reshapes import digits
+from gpumemlab.verifier.semantics.dialects.views import mixed
 from gpumemlab.verifier.semantics.interpreter import meaning
-from gpumemlab.verifier.semantics.values import Descriptor, Scalar, Value, scalar
+from gpumemlab.verifier.semantics.values import Descriptor, Scalar, Value, row_major, scalar
 from gpumemlab.verifier.semantics.world import Steps, Thread
 from gpumemlab.verifier.smt.terms import (
+    FALSE,
+    ONE,
     ZERO,
     Term,
     all_of,
@@ -22,6 +26,7 @@ from gpumemlab.verifier.smt.terms import (
     eq,
     ite,
     less,
+    within,
 )
 
 
@@ -47,11 +52,12 @@ def evaluate(thread: Thread, text: str, operands: Sequence[Scalar]) -> list[Scal
             case "==" | ">=" as relation:
                 return eq(a, b) if relation == "==" else ~less(a, b)
         poisons.append(~less(ZERO, b))
-        quotient, remainder = binary("floordiv", a, b), binary("mod", a, b)
         if expression.operator == "ceildiv":
             thread.world.take_as_exact(thread, "sub", ZERO, a)  # it is defined by negating twice
-            return ite(eq(remainder, 0), quotient, quotient + 1)
-        return remainder if expression.operator == "mod" else quotient
+            positive = less(ZERO, a)
+            quotient = binary("sdiv", ite(positive, a - 1, ZERO - a), b)
+            return ite(positive, quotient + 1, ZERO - quotient)
+        return binary(expression.operator, a, b)
 
     results = []
     for expression in parsed.results:
@@ -72,6 +78,49 @@ def apply_map(thread: Thread, op: Op, *operands: Scalar) -> list[Value]:
             "smin" if op.name == "affine.min" else "smax", evaluate(thread, op.attributes["map"], operands)
         )
     ]
+
+
+def _basis(thread: Thread, op: Op, operands: Sequence[Scalar]) -> list[Term]:
+    """Old versions of MLIR have all of it as operands."""
+    dynamic = [thread.defined(operand, "basis") for operand in operands]
+    return mixed(op.integers("static_basis"), iter(dynamic)) if "static_basis" in op.attributes else dynamic
+
+
+@meaning("affine.delinearize_index", "static_basis")
+def delinearize(thread: Thread, op: Op, operand: Scalar, *dynamic: Scalar) -> list[Value]:
+    number, basis = thread.settle(operand), _basis(thread, op, dynamic)
+    for size in basis:
+        thread.require(less(ZERO, size), "splits an index by a basis that is not positive")
+    bounded = len(basis) == len(op.results)
+    (first, *rest), fits = digits(number.bits, basis[bounded:])
+    thread.require(fits, "splits an index by a basis whose product overflows")
+    beyond = FALSE
+    if bounded and "static_basis" in op.attributes:
+        thread.world.vouch(thread, ~less(number.bits, 0))
+        beyond = ~less(first, basis[0])
+    return [scalar(first, number.poison | beyond), *(scalar(digit, number.poison) for digit in rest)]
+
+
+@meaning("affine.linearize_index", "static_basis disjoint")
+def linearize(thread: Thread, op: Op, *operands: Scalar) -> list[Value]:
+    values, dynamic = ([thread.settle(each) for each in operands[segment]] for segment in op.segments)
+    indices = [value.bits for value in values]
+    basis = mixed(op.integers("static_basis"), (size.bits for size in dynamic))
+    bounded, poison = len(basis) == len(indices), any_of(each.poison for each in values + dynamic)
+    inner = basis[bounded:]
+    if op.attributes.get("disjoint", "false") != "false":
+        poison |= ~all_of(map(within, indices[1:], inner))
+        poison |= ~less(indices[0], basis[0]) if bounded else FALSE
+    elif bounded:
+        thread.world.vouch(thread, less(indices[0], basis[0]))
+    strides, total = row_major([ONE, *inner]), ZERO
+    for stride, size in zip(strides[1:], inner, strict=True):
+        thread.world.take_as_exact(thread, "mul", stride, size)
+    for index, stride in zip(indices, strides, strict=True):
+        thread.world.take_as_exact(thread, "mul", index, stride)
+        thread.world.take_as_exact(thread, "add", total, index * stride)
+        total += index * stride
+    return [scalar(total, poison)]
 
 
 @meaning("affine.load", "map")

@@ -1,12 +1,14 @@
 """Constants and integer arithmetic, which the arith, index and LLVM dialects spell in three ways."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from math import prod
 from typing import Any
 
 from gpumemlab.ir import Op
 from gpumemlab.ir.text import inside, split
 from gpumemlab.ir.types import read_type
-from gpumemlab.models.types import FloatType, IntType, VectorType
+from gpumemlab.models.types import FloatType, IntType
 from gpumemlab.verifier.semantics.floating import float_bits
 from gpumemlab.verifier.semantics.interpreter import meaning
 from gpumemlab.verifier.semantics.values import (
@@ -15,13 +17,17 @@ from gpumemlab.verifier.semantics.values import (
     Value,
     build_all,
     choose,
+    lane_type,
     map_scalars,
     scalar,
+    shape_of,
+    shaped,
     undefined,
 )
 from gpumemlab.verifier.semantics.world import Opaque, Thread
 from gpumemlab.verifier.smt.terms import (
     FALSE,
+    ZERO,
     Term,
     binary,
     bitwise,
@@ -65,7 +71,7 @@ _ZERO_EXTENDING = "arith.extui arith.index_castui index.castu llvm.zext llvm.ptr
 
 def lanewise(function: Callable[..., Value], *operands: Any) -> list[Value]:
     if isinstance(operands[0], tuple):
-        return [tuple(function(*lanes) for lanes in zip(*operands, strict=True))]
+        return [tuple(lanewise(function, *lanes)[0] for lanes in zip(*operands, strict=True))]
     return [function(*operands)]
 
 
@@ -81,13 +87,31 @@ def flags_of(op: Op) -> set[str]:
 
 @meaning("arith.constant index.constant index.bool.constant llvm.mlir.constant", "value")
 def constant(thread: Thread, op: Op) -> list[Value]:
-    type_, text = read_type(op.result_types[0]), split(op.attributes["value"], " ")[0]
-    if not isinstance(type_, VectorType):
-        return [_number(text, type_)]
-    if not text.startswith("dense<") or type_.count > 4096:
+    return [_constant(op.attributes["value"], op.result_types[0])]
+
+
+@lru_cache(maxsize=4096)
+def _constant(written: str, type_text: str) -> Value:
+    type_, text = read_type(type_text), split(written, " ")[0]
+    if not type_text.startswith(("vector", "!llvm.array")) or "struct" in type_text:
+        return _number(text, type_)
+    shape, element = shape_of(type_), lane_type(type_)
+    if not text.startswith("dense<") or not 0 < prod(shape) <= 4096:
         raise Opaque
-    lanes = split(inside(text).strip("[]"))
-    return [tuple(_number(lane, type_.element) for lane in lanes) * (type_.count // len(lanes))]
+    lanes = [_number(lane, element) for lane in _dense_numbers(inside(text), element)]
+    if len(lanes) not in (1, prod(shape)):
+        raise Opaque
+    return shaped(lanes * (prod(shape) // len(lanes)), shape)
+
+
+def _dense_numbers(text: str, element: object) -> Sequence[str]:
+    """MLIR writes a long list as a string of its bytes."""
+    if not text.startswith('"0x'):
+        return split(text.replace("[", "").replace("]", ""))
+    if not isinstance(element, IntType | FloatType) or element.bits % 8:
+        raise Opaque
+    data, size = bytes.fromhex(text[3:-1]), element.bits // 8
+    return [f"0x{data[at : at + size][::-1].hex()}" for at in range(0, len(data), size)]
 
 
 def _number(text: str, type_: object) -> Scalar:
@@ -189,8 +213,28 @@ def _divide(thread: Thread, operation: str, left: Scalar, b: Term) -> Term:
     quotient, inexact = binary(f"{sign}div", a, b), ~eq(binary(f"{sign}rem", a, b), 0)
     negative = less(a, 0) ^ less(b, 0) if sign == "s" else FALSE
     if operation == "sfloor":
-        return ite(inexact & negative, quotient - 1, quotient)
+        return _as_affine("floordiv", a, b, ite(inexact & negative, quotient - 1, quotient))
     return ite(inexact & ~negative, quotient + 1, quotient)
+
+
+def _as_affine(operation: str, a: Term, b: Term, result: Term) -> Term:
+    """The `result` is this affine operation if the divisor is positive, and so gets the same term."""
+    return ite(less(ZERO, b), binary(operation, a, b), result) if a.width == 64 else result
+
+
+def _recognised(chosen: Term) -> Term:
+    """Lowering spells an affine `mod` or `floordiv` as a choice between two signed divisions."""
+    if chosen.op != "ite" or chosen.args[2].op not in ("srem", "sdiv"):
+        return chosen
+    test, corrected, plain = chosen.args
+    a, b = plain.args
+    if plain.op == "srem" and test is less(plain, 0) and corrected is plain + b:
+        return _as_affine("mod", a, b, chosen)
+    if plain.op == "sdiv" and a.op == "ite" and corrected is plain * -1 - 1:
+        number = a.args[2]
+        if test is less(number, 0) and a.args[:2] == (test, number * -1 - 1):
+            return _as_affine("floordiv", number, b, chosen)
+    return chosen
 
 
 @meaning("arith.cmpi index.cmp llvm.icmp", "predicate pred")
@@ -226,7 +270,9 @@ def select(thread: Thread, op: Op, condition: Value, then: Value, otherwise: Val
         if isinstance(chosen, Descriptor) and test.poison is not FALSE:
             fields = chosen.base, chosen.offset, chosen.sizes, chosen.strides
             return Descriptor(*fields, chosen.poison | test.poison, chosen.backed)
-        return map_scalars(chosen, lambda leaf: Scalar(leaf.bits, leaf.undefined, leaf.poison | test.poison))
+        return map_scalars(
+            chosen, lambda leaf: Scalar(_recognised(leaf.bits), leaf.undefined, leaf.poison | test.poison)
+        )
 
     return lanewise(lane, condition, then, otherwise)
 
@@ -236,7 +282,7 @@ def convert(thread: Thread, op: Op, operand: Value) -> list[Value]:
     type_, flags, signed = read_type(op.result_types[0]), flags_of(op), op.name in _SIGN_EXTENDING.split()
     if isinstance(operand, Descriptor):
         raise Opaque
-    element: Any = type_.element if isinstance(type_, VectorType) else type_
+    element: Any = lane_type(type_)
     width = thread.target.bits(element)
 
     def lane(value: Scalar) -> Scalar:

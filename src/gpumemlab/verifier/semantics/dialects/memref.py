@@ -3,12 +3,14 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import reduce
+from functools import lru_cache
 from math import prod
 from typing import Any
 
 from gpumemlab.ir import Op
 from gpumemlab.ir.types import MemRefType, read_type
+from gpumemlab.models.layout import Layout
+from gpumemlab.models.targets import LlvmTarget
 from gpumemlab.verifier.semantics.blocks import Access, Life, Request, Storage
 from gpumemlab.verifier.semantics.dialects import floats, integers
 from gpumemlab.verifier.semantics.interpreter import meaning, run_region
@@ -16,6 +18,7 @@ from gpumemlab.verifier.semantics.memory import from_bytes, to_bytes
 from gpumemlab.verifier.semantics.values import Descriptor, Scalar, Value, layout_of, row_major
 from gpumemlab.verifier.semantics.world import Opaque, Steps, Thread
 from gpumemlab.verifier.smt.terms import (
+    FALSE,
     ZERO,
     Term,
     any_of,
@@ -36,6 +39,12 @@ _KINDS_OF_22 = (
 _INTEGER_KINDS = {"maxs": "smax", "maxu": "umax", "mins": "smin", "minu": "umin"} | {
     f"{word}i": word for word in ("add", "mul", "and", "or", "xor")
 }
+_NOT_ACCESSED = {
+    f"{dialect}.{word}": slice(count)
+    for dialect in ("memref", "affine")
+    for count, word in enumerate(("load", "store"))
+}
+"""The operands of a load or a store that come before its memref."""
 
 
 def memref_type(text: str) -> MemRefType:
@@ -44,30 +53,58 @@ def memref_type(text: str) -> MemRefType:
     return type_
 
 
-def _element(
-    thread: Thread, op: Op, position: int, view: Descriptor, operands: Sequence[Scalar], ordering: str = ""
+def element_at(
+    thread: Thread, op: Op, text: str, view: Descriptor, indices: Sequence[Term], ordering: str = ""
 ) -> Access:
-    type_ = memref_type(op.operand_types[position])
-    layout = layout_of(type_.element, thread.target)
-    thread.require(~view.poison, "uses an undefined memref")
-    indices = [thread.defined(index, "index") for index in operands]
-    root, inner = view, indices
-    while True:
-        for axis, (index, size) in enumerate(zip(inner, root.sizes, strict=True)):
-            shown = f" ({index.signed} of {size.signed})" if None not in (index.value, size.value) else ""
-            thread.require(within(index, size), f"goes out of bounds on axis {axis}{shown}")
-        if root.in_parent is None:
-            break
-        root, inner = root.in_parent(inner)
+    """The access to one element of a memref of this type, which must be in bounds."""
+    space, layout = _space_and_layout(text, thread.target)
+    root = check_bounds(thread, view, indices)
     address = view.base + linear(view, indices) * layout.size
     # Lowering claims the element's alignment. The caller's memrefs have that, but an alloca may state less.
     implied = layout.alignment if address.locals else 1
-    thread.world.claim_alignment(thread, address, op.integer("alignment", implied), stated=True)
-    return Access(address, layout.store_size, type_.space, ordering, view, indices, root.backed)
+    if (claimed := op.integer("alignment") if "alignment" in op.attributes else implied) > 1:
+        thread.world.claim_alignment(thread, address, claimed, stated=True)
+    return Access(address, layout.store_size, space, ordering, view, indices, root.backed)
+
+
+@lru_cache(maxsize=4096)
+def _space_and_layout(text: str, target: LlvmTarget) -> tuple[str, Layout]:
+    type_ = memref_type(text)
+    return type_.space, layout_of(type_.element, target)
+
+
+def check_bounds(thread: Thread, view: Descriptor, indices: Sequence[Term]) -> Descriptor:
+    """Of the view, and of each memref that it was made from. Returns the first of those."""
+    if view.poison is not FALSE:
+        thread.require(~view.poison, "uses an undefined memref")
+    while True:
+        for axis, (index, size) in enumerate(zip(indices, view.sizes, strict=True)):
+            if index.value is None or size.value is None:
+                thread.require(within(index, size), f"goes out of bounds on axis {axis}")
+            elif not index.value < size.value < 2**63:
+                thread.require(FALSE, f"goes out of bounds on axis {axis} ({index.signed} of {size.signed})")
+        if view.in_parent is None:
+            return view
+        view, indices, given = view.in_parent(indices)
+        thread.require(given, "uses an element of a reshaped memref that its source lacks")
 
 
 def linear(view: Descriptor, indices: Sequence[Term]) -> Term:
-    return reduce(Term.__add__, map(Term.__mul__, indices, view.strides), view.offset)
+    """How many elements from the base these indices lead."""
+    known, total = 0, view.offset
+    for index, stride in zip(indices, view.strides, strict=True):
+        if index.value is None or stride.value is None:
+            total += index * stride
+        else:
+            known += index.value * stride.value
+    return total + known if known else total
+
+
+def _element(
+    thread: Thread, op: Op, position: int, view: Descriptor, operands: Sequence[Scalar], ordering: str = ""
+) -> Access:
+    indices = [thread.defined(index, "index") for index in operands]
+    return element_at(thread, op, op.operand_types[position], view, indices, ordering)
 
 
 @meaning("memref.load", "alignment")
@@ -83,22 +120,31 @@ def store(thread: Thread, op: Op, value: Value, view: Descriptor, *indices: Scal
     return []
 
 
+def atomic_kind(thread: Thread, number: int) -> str:
+    major = thread.program.major
+    kinds = (_KINDS_OF_22 if major == 22 else _KINDS_TO_21).split()[: None if major and major <= 22 else 2]
+    if number >= len(kinds):
+        raise Opaque
+    return kinds[number]
+
+
+def combine(thread: Thread, kind: str, element: str, old: Scalar, value: Scalar) -> Scalar:
+    if kind in _INTEGER_KINDS:
+        return integers.compute(thread, _INTEGER_KINDS[kind], old, value, set())
+    return value if kind == "assign" else floats.compute(thread, kind.removesuffix("f"), element, old, value)
+
+
 @meaning("memref.atomic_rmw", "kind")
 def atomic(thread: Thread, op: Op, value: Value, view: Descriptor, *indices: Scalar) -> list[Value]:
-    major, number = thread.program.major, op.integer("kind")
-    kinds = (_KINDS_OF_22 if major == 22 else _KINDS_TO_21).split()[: None if major and major <= 22 else 2]
-    if number >= len(kinds) or not isinstance(value, Scalar):
+    kind, element = atomic_kind(thread, op.integer("kind")), memref_type(op.operand_types[1]).element
+    if not isinstance(value, Scalar):
         raise Opaque
-    kind, element = kinds[number], memref_type(op.operand_types[1]).element
     access = replace(
         _element(thread, op, 1, view, indices, f"atomic {kind}"), commutes=kind in _INTEGER_KINDS
     )
     old: Any = from_bytes(thread.world.load(thread, access), element, thread.target)
-    if kind in _INTEGER_KINDS:
-        value = integers.compute(thread, _INTEGER_KINDS[kind], old, value, set())
-    elif kind != "assign":
-        value = floats.compute(thread, kind.removesuffix("f"), str(element), old, value)
-    thread.world.store(thread, access, to_bytes(value, element, thread.target))
+    new = combine(thread, kind, str(element), old, value)
+    thread.world.store(thread, access, to_bytes(new, element, thread.target))
     return [old]
 
 
@@ -159,6 +205,17 @@ def new_view(
         shared=shared,
     )
     return replace(view, base=thread.world.allocate(thread, request), backed=True)
+
+
+@meaning("memref.alloca_scope", any_type=True)
+def alloca_scope(thread: Thread, op: Op) -> Steps:
+    """Its allocas die at its end, which nobody can tell if they are only loaded from and stored to."""
+    slots = {inner.results[0] for inner in op.walk() if inner.name.endswith(".alloca")}
+    if any(
+        slots.intersection(inner.operands[_NOT_ACCESSED.get(inner.name, slice(None))]) for inner in op.walk()
+    ):
+        raise Opaque
+    return run_region(thread, op.regions[0], [])
 
 
 @meaning("memref.dealloc")

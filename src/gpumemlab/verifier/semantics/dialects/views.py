@@ -1,21 +1,22 @@
 """The memref ops that ask about a view, or make a new one of the same memory."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import combinations
 
 from gpumemlab.ir import Op
+from gpumemlab.verifier.semantics.alignment import is_aligned
 from gpumemlab.verifier.semantics.dialects.memref import linear, memref_type
 from gpumemlab.verifier.semantics.interpreter import meaning
 from gpumemlab.verifier.semantics.unknowns import Taint
-from gpumemlab.verifier.semantics.values import Descriptor, Scalar, Value, row_major, scalar
+from gpumemlab.verifier.semantics.values import Descriptor, Place, Scalar, Value, layout_of, row_major, scalar
 from gpumemlab.verifier.semantics.world import Breach, Opaque, Thread
 from gpumemlab.verifier.smt.terms import ONE, TRUE, ZERO, Term, any_of, apply, const, eq, ite, less, within
 
 DYNAMIC = -(2**63)
 
 
-def _typed(thread: Thread, view: Descriptor, text: str) -> Descriptor:
+def typed(thread: Thread, view: Descriptor, text: str) -> Descriptor:
     """Every memref agrees with its type. Lowering takes that on trust, and uses the type's numbers."""
     type_ = memref_type(text)
 
@@ -33,9 +34,13 @@ def _typed(thread: Thread, view: Descriptor, text: str) -> Descriptor:
         agreed(*pair, f"size {axis}") for axis, pair in enumerate(zip(view.sizes, type_.sizes, strict=True))
     )
     claims = zip(view.strides, row_major(sizes) if type_.row_major else type_.strides, sizes, strict=True)
-    strides = tuple(
+    checked = [
         agreed(stride, claimed, f"stride {axis}", less(ONE, size))
         for axis, (stride, claimed, size) in enumerate(claims)
+    ]
+    strides = tuple(
+        actual if stated is None else claimed
+        for actual, claimed, stated in zip(view.strides, checked, type_.strides, strict=True)
     )
     return replace(view, offset=agreed(view.offset, type_.offset, "offset"), sizes=sizes, strides=strides)
 
@@ -56,7 +61,7 @@ def rank(thread: Thread, op: Op, view: Descriptor) -> list[Value]:
 
 @meaning("memref.cast")
 def cast(thread: Thread, op: Op, view: Descriptor) -> list[Value]:
-    return [_typed(thread, view, op.result_types[0])]
+    return [typed(thread, view, op.result_types[0])]
 
 
 @meaning("memref.extract_strided_metadata")
@@ -74,6 +79,22 @@ def pointer(thread: Thread, op: Op, view: Descriptor) -> list[Value]:
     return [scalar(view.base + disguise, view.poison)]
 
 
+@meaning("memref.assume_alignment", "alignment")
+def assume_alignment(thread: Thread, op: Op, view: Descriptor) -> list[Value]:
+    """Before MLIR 21 it has no result. With one, it is pure, so a pass may move it to where it is wrong."""
+    size = layout_of(memref_type(op.operand_types[0]).element, thread.target).size
+    address, alignment = view.base + view.offset * size, op.integer("alignment")
+    if op.results and not address.locals:
+        thread.world.wish(thread, is_aligned(address, alignment))
+    thread.world.claim_alignment(thread, address, alignment, stated=True)
+    return [view] * len(op.results)
+
+
+def mixed(numbers: Sequence[int], dynamic: Iterator[Term]) -> list[Term]:
+    """A list that an op keeps partly as an attribute, and partly as operands."""
+    return [next(dynamic) if number == DYNAMIC else const(number) for number in numbers]
+
+
 def _triples(
     thread: Thread, op: Op, view: Descriptor, operands: Sequence[Scalar]
 ) -> tuple[Term, list[list[Term]]]:
@@ -81,8 +102,7 @@ def _triples(
     operands = [thread.settle(operand) for operand in operands]
     dynamic = (operand.bits for operand in operands)
     return view.poison | any_of(operand.poison for operand in operands), [
-        [next(dynamic) if number == DYNAMIC else const(number) for number in op.integers(f"static_{name}")]
-        for name in ("offsets", "sizes", "strides")
+        mixed(op.integers(f"static_{name}"), dynamic) for name in ("offsets", "sizes", "strides")
     ]
 
 
@@ -91,9 +111,7 @@ def reinterpret(thread: Thread, op: Op, view: Descriptor, *operands: Scalar) -> 
     poison, ((offset,), sizes, strides) = _triples(thread, op, view, operands)
     thread.world.prefer(thread, poison | ~any_of(less(size, 0) for size in sizes))
     return [
-        _typed(
-            thread, Descriptor(view.base, offset, tuple(sizes), tuple(strides), poison), op.result_types[0]
-        )
+        typed(thread, Descriptor(view.base, offset, tuple(sizes), tuple(strides), poison), op.result_types[0])
     ]
 
 
@@ -108,13 +126,15 @@ def subview(thread: Thread, op: Op, view: Descriptor, *operands: Scalar) -> list
         ends = within(offset, whole) & within(offset + (size - 1) * step, whole)
         thread.world.prefer(thread, poison | eq(size, 0) | less(ZERO, size) & ends)
 
-    def in_parent(indices: Sequence[Term]) -> tuple[Descriptor, list[Term]]:
+    def in_parent(indices: Sequence[Term]) -> Place:
         given = dict(zip(kept, indices, strict=True))
-        return view, [offset + given.get(axis, ZERO) * steps[axis] for axis, offset in enumerate(offsets)]
+        return Place(
+            view, [offset + given.get(axis, ZERO) * steps[axis] for axis, offset in enumerate(offsets)]
+        )
 
     shape = tuple(sizes[axis] for axis in kept), tuple(view.strides[axis] * steps[axis] for axis in kept)
     part = Descriptor(view.base, linear(view, offsets), *shape, poison, in_parent=in_parent)
-    return [_typed(thread, part, op.result_types[0])]
+    return [typed(thread, part, op.result_types[0])]
 
 
 def _kept_axes(op: Op) -> tuple[int, ...] | None:
