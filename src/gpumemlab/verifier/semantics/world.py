@@ -92,6 +92,7 @@ class Thread:
     calls: tuple[Op, ...] = ()  # those that it is in, outermost first
     concurrent: bool = False
     ids: dict[str, Term] = field(default_factory=dict)  # in a launch: "thread_id x" and so on
+    shared: dict[str, Term] = field(default_factory=dict)  # in a kernel: its block's shared globals
 
     @property
     def target(self) -> LlvmTarget:
@@ -158,6 +159,7 @@ class World(ABC):
         self.events: list[Event] = []
         self.assumed: Assumed = set()
         self.returned = TRUE  # every call so far has come back
+        self.allocated: dict[Term, Term] = {}  # for an aligned pointer, the one to free, if that is known
         self._tags: dict[Term, set[str]] = {}
         self.steps = self.launches = self.asm_calls = 0
 
