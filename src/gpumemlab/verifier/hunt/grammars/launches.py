@@ -184,7 +184,7 @@ def draw_program(dice: Dice) -> LaunchProgram:
         inside = inside or not dice.once_in(3)
         kind, slices = dice.mostly_first(VIEW_KINDS, 4), [Slice()] * len(axes)
         for position, axis in program.shapes[-1].axes.items():
-            slices[position] = _draw_slice(dice, axis.size.value)
+            slices[position] = draw_slice(dice, axis.size.value)
         view = View(kind, tuple(slices) if kind == "subview" else (), inside)
         program = replace(program, views=(*program.views, view))
     for _ in range(dice.pick((1, 1, 2, 3))):
@@ -198,8 +198,8 @@ def draw_program(dice: Dice) -> LaunchProgram:
     return program
 
 
-def _draw_slice(dice: Dice, extent: int) -> Slice:
-    start, step = dice.pick(range(extent)), dice.pick((1, 1, 2, 3, -1))
+def draw_slice(dice: Dice, extent: int, steps: tuple[int, ...] = (1, 1, 2, 3, -1)) -> Slice:
+    start, step = dice.pick(range(extent)), dice.pick(steps)
     most = len(range(start, extent if step > 0 else -1, step))
     values = (start, dice.pick(range(most, 0, -1)), step)
     taken = Slice(*(Number(value, dice.mostly_first(FORMS)) for value in values))  # type: ignore[arg-type]
