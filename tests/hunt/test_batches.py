@@ -62,5 +62,5 @@ def test_a_hang_goes_to_its_own_program(patched_compiler, monkeypatch):
 
 @pytest.mark.needs("mlir-opt")
 def test_a_compiler_without_the_pass_is_an_error_and_no_finding():
-    with pytest.raises(InputError, match="cannot run no-such-pass"):
+    with pytest.raises(InputError, match="no-such-pass"):
         verdicts(tools.find("mlir-opt"), "no-such-pass", "odd_width")

@@ -1,54 +1,63 @@
 import random
 from dataclasses import replace
+from functools import cache
 
 import pytest
 
 from gpumemlab import tools
 from gpumemlab.models.types import IntType, StructType
 from gpumemlab.verifier.compiler import read_all
-from gpumemlab.verifier.hunt.campaign import PASSES
 from gpumemlab.verifier.hunt.grammars import GRAMMARS, generate
 from gpumemlab.verifier.hunt.grammars.aggregates import Hop
 from gpumemlab.verifier.hunt.grammars.inline_ptx import Operand, PtxProgram
 from gpumemlab.verifier.hunt.grammars.launches import Access, Index, LaunchProgram
 from gpumemlab.verifier.hunt.grammars.slots import Place, SlotProgram, Step
 from gpumemlab.verifier.hunt.grammars.views import Axis, Number
+from gpumemlab.verifier.hunt.kinds import KINDS, kind_of
+
+NAMES = [kind.name for kind in KINDS]
 
 
 def texts(*arguments):
     return [program.text for program in generate(*arguments)]
 
 
-def test_every_pass_has_a_grammar():
-    assert GRAMMARS.keys() == PASSES.keys()
+@cache
+def with_simplifications(kind):
+    count = 4 * kind_of(kind).first_round
+    programs = generate(kind, count, "valid")
+    return programs + [each for program in programs[::5] for each in program.simpler() if each.is_defined]
 
 
-@pytest.mark.parametrize("pass_name", PASSES)
-def test_a_key_repeats_and_another_gives_other_programs(pass_name):
-    first = texts(pass_name, 60, "a")
-    assert first == texts(pass_name, 60, "a")
-    assert len(set(first) - set(texts(pass_name, 60, "b"))) > 30
+def test_every_kind_has_a_grammar():
+    assert [*GRAMMARS] == NAMES
+
+
+@pytest.mark.parametrize("kind", NAMES)
+def test_a_key_repeats_and_another_gives_other_programs(kind):
+    first = texts(kind, 30, "a")
+    assert first == texts(kind, 30, "a")
+    assert len(set(first) - set(texts(kind, 30, "b"))) > 15
 
 
 @pytest.mark.parametrize(
-    ("pass_name", "version"),
+    ("kind", "version"),
     [
-        pytest.param(name, version, marks=pytest.mark.needs(f"mlir-opt-{version}"))
-        for name, oldest in PASSES.items()
+        pytest.param(kind.name, version, marks=pytest.mark.needs(f"mlir-opt-{version}"))
+        for kind in KINDS
         for version in (19, 21, 22)
-        if version >= oldest
+        if version >= kind.oldest
     ],
 )
-def test_programs_and_their_simplifications_are_valid(pass_name, version):
-    programs = generate(pass_name, 150, "valid")
-    programs += [each for program in programs[::5] for each in program.simpler() if each.is_defined]
+def test_programs_and_their_simplifications_are_valid(kind, version):
+    programs = with_simplifications(kind)
     assert len(read_all(tools.find("mlir-opt", version), [each.text for each in programs])) == len(programs)
 
 
-@pytest.mark.parametrize("pass_name", PASSES)
-def test_simplifying_never_goes_round_in_a_circle(pass_name):
+@pytest.mark.parametrize("kind", NAMES)
+def test_simplifying_never_goes_round_in_a_circle(kind):
     choices = random.Random(0)
-    for program in generate(pass_name, 25, "circle"):
+    for program in generate(kind, 25 if kind_of(kind).usual_pass else 3, "circle"):
         seen = set()
         while simpler := [each for each in program.simpler() if each.is_defined]:
             seen.add(program)

@@ -5,7 +5,7 @@ from gpumemlab.verifier.hunt.drafts import save
 from gpumemlab.verifier.hunt.findings import Finding, Groups
 from gpumemlab.verifier.hunt.messages import Explanation, Failure
 
-WHY = Explanation("it differs", "1", "2")
+WHY = Explanation("sroa", "it differs", "1", "2")
 
 
 def failure(round_, text, *traits, symptom="a wrong value", shrunk=True, verdict="refuted"):
@@ -50,7 +50,7 @@ def test_an_unshrunk_failure_is_reported_only_if_nothing_stands_for_it():
 def test_saving_never_writes_over_a_file(tmp_path):
     def saved():
         finding = Finding.of(failure(0, "module {}\n"))
-        save(finding, tmp_path, "sroa", tools.Tool("mlir-opt", tmp_path / "mlir-opt", "22.1.8"))
+        save(finding, tmp_path, tools.Tool("mlir-opt", tmp_path / "mlir-opt", "22.1.8"))
         return finding
 
     first = saved()

@@ -11,9 +11,18 @@ from gpumemlab.cli.failure import reported_errors
 
 
 def hunt(
-    pass_name: Annotated[
-        str, typer.Argument(metavar="PASS", help="gpu-decompose-memrefs, sroa or convert-nvvm-to-llvm.")
+    programs: Annotated[
+        str,
+        typer.Argument(
+            metavar="PROGRAMS",
+            help="launches, slots, inline-ptx, nests, loops, reshapes or kernels. The names"
+            " gpu-decompose-memrefs, sroa and convert-nvvm-to-llvm stand for the first three with that pass.",
+        ),
     ],
+    passes: Annotated[str | None, typer.Option(help="The pipeline to hunt in, as for verify.")] = None,
+    no_alias: Annotated[
+        bool, typer.Option("--no-alias", help="Assume that arguments do not overlap.")
+    ] = False,
     mlir: Annotated[
         str | None, typer.Option(help="A major version, or the path of an mlir-opt. By default the newest.")
     ] = None,
@@ -30,7 +39,7 @@ def hunt(
     jobs: Annotated[int | None, typer.Option(help="Worker processes. By default one for each core.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
-    """Generate programs for a pass, verify its output, and shrink each failure. Exits 1 if it finds any."""
+    """Generate programs, verify what passes make of them, and shrink each failure. Exits 1 if any fails."""
     from gpumemlab.verifier import hunt as hunts
     from gpumemlab.verifier.hunt.progress import shown_progress
 
@@ -40,7 +49,9 @@ def hunt(
     try:
         with reported_errors(), shown_progress(seconds) as progress:
             report = hunts.hunt(
-                pass_name,
+                programs,
+                passes=passes,
+                no_alias=no_alias,
                 mlir=mlir,
                 seconds=seconds,
                 seed=seed,

@@ -229,16 +229,16 @@ def read_all(tool: tools.Tool, texts: Sequence[str]) -> list[str]:
     return re.findall(r'^  "builtin\.module".*?^  \}\).*?$', output.stdout, re.MULTILINE | re.DOTALL)
 
 
-def compile_some(tool: tools.Tool, pass_name: str, texts: Sequence[str]) -> list[Compiled]:
+def compile_some(tool: tools.Tool, pipeline: str, texts: Sequence[str]) -> list[Compiled]:
     """The results for the leading programs: at least one, and none past the first that is fatal."""
 
     def attempt(some: Sequence[str]) -> list[Compiled] | Failed:
-        output = _run_batch(tool, pass_name, some)
+        output = _run_batch(tool, pipeline, some)
         messages, afters = _STARTED.split(output.stderr)[1:], output.stdout.split(f"{MARKER}\n")
         if output.returncode == 1 and not messages:
             cause = _cause(output.stderr)
             raise InputError(
-                f"mlir-opt {tool.version} cannot run {pass_name} on this hunt's programs: {cause}"
+                f"mlir-opt {tool.version} cannot run {pipeline} on this hunt's programs: {cause}"
             )
         if output.returncode in (0, 1) and len(messages) == len(afters) == len(some):
             return list(map(_result, afters, messages))
@@ -260,18 +260,18 @@ def compile_some(tool: tools.Tool, pass_name: str, texts: Sequence[str]) -> list
     return results
 
 
-def first_fatal(tool: tools.Tool, pass_name: str, texts: Sequence[str]) -> int | None:
+def first_fatal(tool: tools.Tool, pipeline: str, texts: Sequence[str]) -> int | None:
     """The position of the program during which the compiler dies, from a single run unless it hangs."""
-    output = _run_batch(tool, pass_name, texts)
+    output = _run_batch(tool, pipeline, texts)
     if output.returncode in (0, 1):
         return None
     if started := len(_STARTED.findall(output.stderr)):
         return started - 1
-    return next((n for n, text in enumerate(texts) if compile_some(tool, pass_name, [text])[0].fatal), None)
+    return next((n for n, text in enumerate(texts) if compile_some(tool, pipeline, [text])[0].fatal), None)
 
 
-def _run_batch(tool: tools.Tool, pass_name: str, texts: Sequence[str]) -> tools.Output:
-    arguments = (f"--{pass_name}", "--dump-pass-pipeline", *_BATCH)
+def _run_batch(tool: tools.Tool, pipeline: str, texts: Sequence[str]) -> tools.Output:
+    arguments = (_pipeline([pipeline]), "--dump-pass-pipeline", *_BATCH)
     return tools.execute(tool, arguments, f"{MARKER}\n".join(texts), timeout=HANG_SECONDS)
 
 

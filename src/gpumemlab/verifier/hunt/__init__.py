@@ -1,4 +1,4 @@
-"""Generates programs for a pass, verifies what the real compiler makes of them, and shrinks each failure."""
+"""Generates programs, verifies what the real compiler makes of them, and shrinks each failure."""
 
 from gpumemlab.verifier.hunt.campaign import hunt
 from gpumemlab.verifier.hunt.findings import Finding

@@ -4,7 +4,7 @@ import math
 import secrets
 import tempfile
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import count
 from os import PathLike
 from pathlib import Path
@@ -12,22 +12,23 @@ from pathlib import Path
 from gpumemlab import tools
 from gpumemlab.errors import InputError, ToolMissing
 from gpumemlab.tools.runner import install_command
+from gpumemlab.verifier.compiler import pass_list
 from gpumemlab.verifier.hunt.drafts import save
 from gpumemlab.verifier.hunt.findings import Finding, Groups
+from gpumemlab.verifier.hunt.kinds import KINDS, kind_of
 from gpumemlab.verifier.hunt.messages import Failure, Round, RoundOver, Tally
 from gpumemlab.verifier.hunt.pool import Pool, cores
 from gpumemlab.verifier.hunt.report import HuntReport
 
-# Each pass, and the oldest MLIR that reads its programs.
-PASSES = {"gpu-decompose-memrefs": 19, "sroa": 19, "convert-nvvm-to-llvm": 22}
 MOST_JOBS = 256
-# Early rounds are small, to show something soon. Later ones share each start of the compiler more widely.
-FIRST_ROUND, LARGEST_ROUND = 40, 320
+GROWTH = 8  # the largest round, as a multiple of the first
 
 
 def hunt(
-    pass_name: str,
+    programs: str,
     *,
+    passes: str | Sequence[str] | None = None,
+    no_alias: bool = False,
     mlir: tools.Version = None,
     seconds: float = 40,
     seed: int | None = None,
@@ -36,8 +37,9 @@ def hunt(
     jobs: int | None = None,
     progress: Callable[[HuntReport], object] = bool,
 ) -> HuntReport:
-    """Look for programs that a pass gets wrong, for so many seconds or rounds, whichever ends first.
+    """Look for programs that `passes` get wrong, for so many seconds or rounds, whichever ends first.
 
+    `programs` is a kind of program. Some kinds have a usual pass, whose name stands for both.
     With `out`, each finding is written to that folder at once. An interrupt ends the hunt, and its
     report is returned. `progress` is called with the report so far.
     """
@@ -48,16 +50,19 @@ def hunt(
     if jobs is not None and not 1 <= jobs <= MOST_JOBS:
         raise InputError(f"the number of jobs must be from 1 to {MOST_JOBS}")
     start, groups = time.monotonic(), Groups()
-    tool = compiler_for(pass_name, mlir)
+    kind = kind_of(programs)
+    if passes is None and not kind.usual_pass:
+        raise InputError(f"name the passes to run on {kind.name}, as in --passes canonicalize,cse")
+    pipeline = ",".join(pass_list(kind.usual_pass if passes is None else passes))
+    tool = compiler_for(programs, mlir)
     folder = None if out is None else _writable(Path(out))
-    report = HuntReport(
-        pass_name, tool.version, secrets.randbelow(10**6) if seed is None else seed, groups.findings
-    )
+    seed = secrets.randbelow(10**6) if seed is None else seed
+    report = HuntReport(pipeline, tool.version, seed, groups.findings, kind=kind.name, no_alias=no_alias)
 
     def keep(findings: Iterable[Finding]) -> None:
         for finding in findings:
             if folder and not finding.file:
-                save(finding, folder, pass_name, tool)
+                save(finding, folder, tool)
 
     try:
         with Pool(_rounds(tool, report, rounds), jobs or cores()) as pool:
@@ -81,27 +86,24 @@ def hunt(
     return report
 
 
-def compiler_for(pass_name: str, mlir: tools.Version) -> tools.Tool:
-    if pass_name not in PASSES:
-        raise InputError(f"there are no programs for the pass {pass_name!r}; choose from {', '.join(PASSES)}")
-    oldest = PASSES[pass_name]
+def compiler_for(programs: str, mlir: tools.Version) -> tools.Tool:
+    oldest = kind_of(programs).oldest
     if not (tool := tools.find("mlir-opt", mlir)):
         wanted = "mlir-opt" if mlir is None else f"mlir-opt {mlir}"
         command = install_command("mlir-opt", mlir)
         raise ToolMissing(f"a hunt runs the real compiler, and {wanted} is not installed: {command}")
     if tool.major < oldest:
         raise ToolMissing(
-            f"the programs for {pass_name} need MLIR {oldest} or later, and this is {tool.version}: "
-            + install_command("mlir-opt", max(PASSES.values()))
+            f"the programs for {programs} need MLIR {oldest} or later, and this is {tool.version}: "
+            + install_command("mlir-opt", max(kind.oldest for kind in KINDS))
         )
     return tool
 
 
 def _rounds(tool: tools.Tool, report: HuntReport, most: int | None) -> Iterator[Round]:
     for number in count() if most is None else range(most):
-        yield Round(
-            tool, report.pass_name, report.seed, number, min(FIRST_ROUND * (1 + number), LARGEST_ROUND)
-        )
+        size = kind_of(report.kind).first_round * min(1 + number, GROWTH)
+        yield Round(tool, report.kind, report.pass_name, report.no_alias, report.seed, number, size)
 
 
 def _writable(folder: Path) -> Path:

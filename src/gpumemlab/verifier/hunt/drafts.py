@@ -1,6 +1,7 @@
 """Writes a finding's program, and a draft of the report that one might file."""
 
 import hashlib
+import re
 import shlex
 from itertools import count
 from pathlib import Path
@@ -9,13 +10,14 @@ from gpumemlab import tools
 from gpumemlab.verifier.hunt.findings import Finding
 
 
-def save(finding: Finding, folder: Path, pass_name: str, tool: tools.Tool) -> None:
+def save(finding: Finding, folder: Path, tool: tools.Tool) -> None:
     """Never writes over a file. One that already says exactly this is left as it is."""
     digest = hashlib.sha256(f"{tool.version}{finding.text}".encode()).hexdigest()[:8]
-    stem = f"{pass_name}-{finding.category.split()[0]}-{digest}"
+    last_pass = re.findall(r"[\w-]+", re.sub(r"\{.*?\}", "", finding.explanation.pipeline))[-1]
+    stem = f"{last_pass}-{finding.category.split()[0]}-{digest}"
     for attempt in count(1):
         file = folder / f"{stem}{f'-{attempt}' * (attempt > 1)}.mlir"
-        contents = {file: finding.text, file.with_suffix(".md"): draft(finding, file.name, pass_name, tool)}
+        contents = {file: finding.text, file.with_suffix(".md"): draft(finding, file.name, tool)}
         if all(_is_free(path, text) for path, text in contents.items()):
             for path, text in contents.items():
                 if not path.exists():
@@ -31,14 +33,20 @@ def _is_free(path: Path, text: str) -> bool:
     )
 
 
-def draft(finding: Finding, name: str, pass_name: str, tool: tools.Tool) -> str:
+def draft(finding: Finding, name: str, tool: tools.Tool) -> str:
     explanation = finding.explanation
+    pipeline = explanation.pipeline
+    option = (
+        f"--{pipeline}"
+        if re.fullmatch(r"[\w-]+", pipeline)
+        else f"--pass-pipeline=builtin.module({pipeline})"
+    )
     parts = [
-        f"# [mlir] --{pass_name}: {finding.title}",
+        f"# [mlir] {option}: {finding.title}",
         f"Kind: {finding.category}. {explanation.summary[:1].upper()}{explanation.summary[1:]}.",
         f"Version: LLVM {tool.version}",
         "## Command",
-        _fenced("sh", shlex.join([tool.path.name, f"--{pass_name}", name])),
+        _fenced("sh", shlex.join([tool.path.name, option, name])),
         _fenced("mlir", finding.text),
         "## Expected",
         _fenced("text", explanation.expected),

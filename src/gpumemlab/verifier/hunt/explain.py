@@ -19,16 +19,23 @@ VALID_OUTPUT = "valid IR that behaves as the input does"
 def explain(program: Specimen, ruling: Ruling, judge: Judge) -> Explanation | None:
     """None if the failure needed the rest of its batch."""
     if ruling.verdict == "compiler-failed":
-        (alone,) = compile_some(judge.tool, judge.pass_name, [program.text])
+        (alone,) = compile_some(judge.tool, judge.pipeline, [program.text])
         summary = "the compiler fails on valid input"
-        return Explanation(summary, VALID_OUTPUT, alone.failure) if alone.failure else None
+        return Explanation(judge.pipeline, summary, VALID_OUTPUT, alone.failure) if alone.failure else None
     report = verify(
-        program.text, passes=judge.pass_name, mlir=judge.tool.path, target=TARGET, timeout=SOLVER_SECONDS
+        program.text,
+        passes=judge.passes,
+        no_alias=judge.no_alias,
+        mlir=judge.tool.path,
+        target=TARGET,
+        timeout=SOLVER_SECONDS,
     )
     for function in report.functions:
         if example := function.counterexample:
             confirmation = _confirmation(program, function, judge)
-            return Explanation(example.summary, example.expected, example.actual, repr(report), confirmation)
+            return Explanation(
+                judge.pipeline, example.summary, example.expected, example.actual, repr(report), confirmation
+            )
     return None
 
 
@@ -43,7 +50,7 @@ def _confirmation(program: Specimen, function: FunctionReport, judge: Judge) -> 
             return outcome
     try:
         # A judge of its own leaves the batch of the hunt's judge as it is.
-        (difference,) = observe([program], Judge(judge.tool, judge.pass_name))
+        (difference,) = observe([program], Judge(judge.tool, judge.passes))
     except GpumemlabError as obstacle:
         return (
             f"not run: llc did not compile this program, to confirm the fault: {obstacle}"

@@ -57,13 +57,13 @@ class Groups:
         self._round = 0  # whose failures are next in line
         self._waiting: dict[int, list[Failure]] = defaultdict(list)
         self._over: set[int] = set()
-        self._unshrunk: dict[Verdict, Failure] = {}
+        self._unshrunk: dict[Category, Failure] = {}
 
     def add(self, failure: Failure) -> None:
         if failure.shrunk:
             self._waiting[failure.round].append(failure)
-        elif len(failure.text) < len(self._unshrunk.setdefault(failure.verdict, failure).text):
-            self._unshrunk[failure.verdict] = failure
+        elif len(failure.text) < len(self._unshrunk.setdefault(failure.category, failure).text):
+            self._unshrunk[failure.category] = failure
 
     def end_round(self, number: int) -> None:
         self._over.add(number)
@@ -76,11 +76,15 @@ class Groups:
             yield from self._file(self._round)
 
     def last_findings(self) -> Iterator[Finding]:
-        """Files all that is left. A verdict that was seen is reported, even with no time to shrink it."""
+        """Files all that is left. A category that was seen is reported, even with no time to shrink it."""
         for number in sorted(self._waiting):
             yield from self._file(number)
-        for verdict, failure in sorted(self._unshrunk.items()):
-            if all(finding.verdict != verdict for finding in self.findings):
+        # Only shrinking tells a layout mismatch from other wrong code.
+        filed = {
+            "wrong code" if each.category == "layout mismatch" else each.category for each in self.findings
+        }
+        for category, failure in sorted(self._unshrunk.items()):
+            if category not in filed:
                 self.findings.append(Finding.of(failure))
                 yield self.findings[-1]
 

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from gpumemlab import tools
 from gpumemlab.errors import InputError
 from gpumemlab.ir import parse_module
-from gpumemlab.verifier.compiler import Compiled, compile_some, read_all
+from gpumemlab.verifier.compiler import Compiled, Compiler, compile_some, pass_list, read_all
 from gpumemlab.verifier.hunt.grammars.aggregates import TARGET
 from gpumemlab.verifier.hunt.specimen import Specimen
 from gpumemlab.verifier.pairing import compare
@@ -24,6 +25,7 @@ _SYMPTOMS = {
     "guard": "a wrong guard",
     "binding": "a wrong operand",
     "constraint": "an impossible constraint",
+    "race": "a race",
 }
 
 
@@ -32,18 +34,27 @@ class Ruling:
     verdict: Verdict
     symptom: str = ""  # the sort of difference, how the compiler failed, or why the verdict is unknown
     fatal: bool = False
+    needs_aliasing: bool = False
     detail: str = field(default="", compare=False)  # what happens to this very program
 
 
 @dataclass
 class Judge:
     tool: tools.Tool
-    pass_name: str
+    passes: str
+    no_alias: bool = False
     verified: int = 0
     _rulings: dict[str, Ruling] = field(default_factory=dict)
     _expected: list[str] = field(default_factory=list)
     _before: dict[str, str] = field(default_factory=dict)
     _compiled: dict[str, Compiled] = field(default_factory=dict)
+
+    @cached_property
+    def pipeline(self) -> str:
+        """The passes, nested where they must be."""
+        compiler, passes = Compiler(self.tool.path), pass_list(self.passes)
+        compiler.apply(passes, "")
+        return ",".join(compiler.pipeline(passes))
 
     def expect(self, programs: Iterable[Specimen]) -> None:
         """Name the programs that may be asked about next, in order, so that one run can compile them all."""
@@ -61,7 +72,7 @@ class Judge:
     def compiled(self, program: Specimen) -> Compiled:
         if program.text not in self._compiled:
             texts = self._from(program)
-            self._compiled.update(zip(texts, compile_some(self.tool, self.pass_name, texts), strict=False))
+            self._compiled.update(zip(texts, compile_some(self.tool, self.pipeline, texts), strict=False))
         return self._compiled[program.text]
 
     def _from(self, program: Specimen) -> list[str]:
@@ -76,14 +87,22 @@ class Judge:
             after = parse_module(compiled.after)
         except InputError:
             return FunctionReport("f", "compiler-failed", "its output is not MLIR")
-        report = compare(before, after, target=TARGET, major=self.tool.major, timeout=SOLVER_SECONDS)
+        report = compare(
+            before,
+            after,
+            target=TARGET,
+            major=self.tool.major,
+            timeout=SOLVER_SECONDS,
+            no_alias=self.no_alias,
+        )
         return next(function for function in report.functions if function.verdict == report.verdict)
 
     def __call__(self, program: Specimen) -> Ruling:
         if program.text not in self._rulings:
             report = self.report(program)
             fatal, detail = self.compiled(program).fatal, function_summary(report)
-            self._rulings[program.text] = Ruling(report.verdict, _symptom(report), fatal, detail)
+            aliasing = bool(report.counterexample and report.counterexample.needs_aliasing)
+            self._rulings[program.text] = Ruling(report.verdict, _symptom(report), fatal, aliasing, detail)
             self.verified += 1
         return self._rulings[program.text]
 

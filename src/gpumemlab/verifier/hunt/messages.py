@@ -7,7 +7,7 @@ from typing import Literal
 from gpumemlab import tools
 from gpumemlab.verifier.report import Verdict
 
-Category = Literal["wrong code", "crash or invalid output", "layout mismatch"]
+Category = Literal["wrong code", "crash or invalid output", "layout mismatch", "aliasing arguments"]
 
 
 @dataclass(frozen=True)
@@ -15,7 +15,9 @@ class Round:
     """A share of the hunt. What comes of it depends on nothing else, and so not on which worker plays it."""
 
     tool: tools.Tool
-    pass_name: str
+    kind: str
+    passes: str
+    no_alias: bool
     seed: int
     number: int
     size: int
@@ -23,6 +25,7 @@ class Round:
 
 @dataclass(frozen=True)
 class Explanation:
+    pipeline: str  # the passes as mlir-opt needs them, nested where they must be
     summary: str
     expected: str
     actual: str

@@ -14,7 +14,7 @@ INTERRUPTED = 130
 
 @dataclass(repr=False)
 class HuntReport:
-    pass_name: str
+    pass_name: str  # or several, with commas between them
     version: str
     seed: int
     findings: list[Finding] = field(default_factory=list)  # in the order of their discovery
@@ -22,6 +22,8 @@ class HuntReport:
     verified: int = 0  # programs that got a verdict, counting those tried while shrinking
     seconds: float = 0
     interrupted: bool = False
+    kind: str = ""
+    no_alias: bool = False
 
     @property
     def exit_code(self) -> int:
@@ -35,6 +37,8 @@ class HuntReport:
     def as_json(self) -> dict[str, Any]:
         return {
             "pass": self.pass_name,
+            "kind": self.kind,
+            "no_alias": self.no_alias,
             "mlir": self.version,
             "seed": self.seed,
             "seconds": round(self.seconds, 2),
@@ -67,7 +71,8 @@ class HuntReport:
         )
         ending = "interrupted after" if self.interrupted else "in"
         lines = [
-            f"{self.pass_name}, MLIR {self.version}, seed {self.seed}",
+            f"{self.pass_name} on {self.kind}, MLIR {self.version}, seed {self.seed}"
+            + ", assuming that arguments do not overlap" * self.no_alias,
             f"{self.generated.total():,} programs {ending} {self.seconds:.0f} s" + f": {tally}" * bool(tally),
         ]
         for category in get_args(Category):
@@ -76,6 +81,8 @@ class HuntReport:
             for finding in findings:
                 lines.append(f"  {finding.count:4,} × {finding.title}")
                 lines += [f"         {finding.file}"] * bool(finding.file)
+        if self.generated and self.generated.total() == self.generated["unchanged"]:
+            lines.append("The passes changed none of these programs. Another kind may suit them better.")
         if not self.findings:
             lines.append("No finding." if self.generated else "No program was verified in that time.")
         return printable("\n".join(lines))

@@ -25,7 +25,7 @@ class Player:
     _tallied: int = 0
 
     def play(self, round_: Round) -> Iterator[Message]:
-        programs = generate(round_.pass_name, round_.size, f"{round_.seed}.{round_.number}")
+        programs = generate(round_.kind, round_.size, f"{round_.seed}.{round_.number}")
         self.judge.expect(programs)
         failing = []
         for program in programs:
@@ -49,10 +49,12 @@ class Player:
         # Shrinking tries stating the layout, so one that is still unstated is what the failure needs.
         if ruling.verdict == "refuted" and shrunk and NO_LAYOUT in program.traits:
             category = "layout mismatch"
+        if ruling.needs_aliasing:
+            category = "aliasing arguments"
         looks = category, ruling.symptom, program.traits
         explanation = None
         if not shrunk:
-            explanation = Explanation(ruling.symptom, VALID_OUTPUT, ruling.detail)
+            explanation = Explanation(self.judge.pipeline, ruling.symptom, VALID_OUTPUT, ruling.detail)
         elif looks not in self._explained and (explanation := explain(program, ruling, self.judge)):
             self._explained.add(looks)
         return Failure(round_.number, program.text, ruling.verdict, *looks, explanation, shrunk)

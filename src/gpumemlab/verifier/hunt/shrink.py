@@ -59,16 +59,16 @@ def shrink(failing: Sequence[Specimen], judge: Judge) -> Iterator[Specimen]:
 def _shrink_crash(program: Specimen, judge: Judge) -> Specimen:
     """A crash ends a run, so each has runs of its own. They need no verifier, and try the shortest first."""
     path = [program]
-    while simpler := _shortest_crashing(path[-1], judge.tool, judge.pass_name):
+    while simpler := _shortest_crashing(path[-1], judge.tool, judge.pipeline):
         path.append(simpler)
     # A crash may owe something to the programs before it in its run.
     return next(each for each in reversed(path) if judge(each).fatal)
 
 
 @lru_cache(maxsize=4096)
-def _shortest_crashing(program: Specimen, tool: tools.Tool, pass_name: str) -> Specimen | None:
+def _shortest_crashing(program: Specimen, tool: tools.Tool, pipeline: str) -> Specimen | None:
     candidates = sorted(
         (each for each in program.simpler() if each.is_defined), key=lambda each: len(each.text)
     )
-    position = first_fatal(tool, pass_name, [each.text for each in candidates]) if candidates else None
+    position = first_fatal(tool, pipeline, [each.text for each in candidates]) if candidates else None
     return None if position is None else candidates[position]

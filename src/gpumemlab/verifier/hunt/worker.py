@@ -33,7 +33,7 @@ def main() -> None:
     with contextlib.suppress(BrokenPipeError):
         try:
             round_ = rounds.get()
-            player = Player(Judge(round_.tool, round_.pass_name))
+            player = Player(Judge(round_.tool, round_.passes, round_.no_alias))
             while True:
                 for message in player.play(round_):
                     send(message)

@@ -1,21 +1,26 @@
-"""The passes that can be hunted, and the programs that each is given."""
+"""The grammar of each kind of program."""
 
 from collections.abc import Callable
 
 from hypothesis import HealthCheck, Phase, Verbosity, given, seed, settings
 
-from gpumemlab.verifier.hunt.grammars import inline_ptx, launches, slots
+from gpumemlab.verifier.hunt.grammars import inline_ptx, kernels, launches, loops, nests, reshapes, slots
 from gpumemlab.verifier.hunt.grammars.draws import DICE, Dice
+from gpumemlab.verifier.hunt.kinds import kind_of
 from gpumemlab.verifier.hunt.specimen import Specimen
 
 GRAMMARS: dict[str, Callable[[Dice], Specimen]] = {
-    "gpu-decompose-memrefs": launches.draw_program,
-    "sroa": slots.draw_program,
-    "convert-nvvm-to-llvm": inline_ptx.draw_program,
+    "launches": launches.draw_program,
+    "slots": slots.draw_program,
+    "inline-ptx": inline_ptx.draw_program,
+    "nests": nests.Nests.program,
+    "loops": loops.Loops.program,
+    "reshapes": reshapes.draw_program,
+    "kernels": kernels.Kernels.program,
 }
 
 
-def generate(pass_name: str, count: int, key: str) -> list[Specimen]:
+def generate(programs: str, count: int, key: str) -> list[Specimen]:
     """Up to `count` different programs, all well defined. The same key gives the same programs."""
     found: dict[str, Specimen] = {}
 
@@ -30,7 +35,7 @@ def generate(pass_name: str, count: int, key: str) -> list[Specimen]:
         suppress_health_check=list(HealthCheck),
         verbosity=Verbosity.quiet,
     )
-    @given(DICE.map(GRAMMARS[pass_name]).filter(lambda program: program.is_defined))
+    @given(DICE.map(GRAMMARS[kind_of(programs).name]).filter(lambda program: program.is_defined))
     def collect(program: Specimen) -> None:
         found.setdefault(program.text, program)
 
