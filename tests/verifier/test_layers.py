@@ -15,7 +15,7 @@ LAYERS = [
     {"refute", "interfaces", "notes"},
     {"report"},
     {"decide", "wording"},
-    {"pairing", "compiler"},
+    {"pairing", "compiler", "steps"},
     {"driver"},
     {"__init__"},
     {"reproducer"},

@@ -136,6 +136,15 @@ class Compiler:
                 outcomes += (Outcome(n, before[n], None, result.message) for n in numbers)
         return outcomes
 
+    def stages(self, passes: Sequence[str], file: File, outcome: Outcome) -> Iterator[Op | None]:
+        """What ever more of the passes, short of all, make of an outcome's input; None where they fail."""
+        text = (
+            file.only([outcome.section]) if outcome.only is None else print_op(outcome.before, locations=True)
+        )
+        for count in range(1, len(passes)):
+            result = _modules(self.apply(passes[:count], text), 1, file)
+            yield None if isinstance(result, Failed) else result[0]
+
     def _by_function(
         self, passes: Sequence[str], file: File, section: int, module: Op, failed: Failed
     ) -> Iterator[Outcome]:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from numbers import Real
 from os import PathLike
 from typing import get_args
@@ -24,6 +25,7 @@ from gpumemlab.verifier.pairing import SOLVER_SECONDS, compare, real_target
 from gpumemlab.verifier.report import FunctionReport, Report, Verdict
 from gpumemlab.verifier.semantics.symbol_table import entries
 from gpumemlab.verifier.source import File, Source
+from gpumemlab.verifier.steps import SETTLED, Step, needs_steps, step_by_step
 
 Text = str | PathLike[str] | File
 MAX_SECONDS = 24 * 3600
@@ -48,14 +50,13 @@ def verify(
     """
     if (after is None) == (passes is None):
         raise InputError("give either the passes to run or a second version to compare with, but not both")
-    if not (isinstance(timeout, Real) and 0 < float(timeout) <= MAX_SECONDS):
-        raise InputError(f"the timeout must be above 0 and at most {MAX_SECONDS} seconds")
+    check_timeout(timeout)
     old = File.of(before, "input" if after is None else "before")
     new = None if after is None else File.of(after, "after")
     names, layout = () if passes is None else pass_list(passes), real_target(target)
 
     def with_version(version: tools.Version) -> Report:
-        job = _Job(old, new, names, Compiler(version), layout, timeout, no_alias)
+        job = Job(old, new, names, Compiler(version), layout, timeout, no_alias)
         try:
             return job.report()
         except ToolFailed as failure:  # it could not even print the input back
@@ -77,6 +78,11 @@ def verify(
         except InputError as error:  # a version may lack the pass, or the syntax
             outcomes[label] = str(error)
     return _across_versions(outcomes)
+
+
+def check_timeout(timeout: float) -> None:
+    if not (isinstance(timeout, Real) and 0 < float(timeout) <= MAX_SECONDS):
+        raise InputError(f"the timeout must be above 0 and at most {MAX_SECONDS} seconds")
 
 
 def _across_versions(outcomes: dict[str, Report | str]) -> Report:
@@ -104,7 +110,9 @@ def _across_versions(outcomes: dict[str, Report | str]) -> Report:
 
 
 @dataclass
-class _Job:
+class Job:
+    """One file, or one pair, with one compiler."""
+
     before: File
     after: File | None
     passes: tuple[str, ...]
@@ -113,20 +121,25 @@ class _Job:
     timeout: float
     no_alias: bool
 
-    def report(self) -> Report:
-        self.source = Source(self.before.text.split("\n"), shared=self.after is None)
-        self.modules = self.compiler.read(self.before)
-        outcomes = (
-            self._pair(self.after)
-            if self.after
-            else self.compiler.transform(self.passes, self.before, self.modules)
-        )
-        parts = [self._judge(outcome) for outcome in outcomes]
+    @cached_property
+    def source(self) -> Source:
+        return Source(self.before.text.split("\n"), shared=self.after is None)
+
+    @cached_property
+    def outcomes(self) -> list[Outcome]:
+        modules = self.compiler.read(self.before)
+        if self.after:
+            return list(self._pair(modules, self.after))
+        return self.compiler.transform(self.passes, self.before, modules)
+
+    def report(self, only: Collection[str] | None = None) -> Report:
+        """`only` names the symbols to compare, and must hold all that they refer to."""
+        parts = [self._followed(self._judge(outcome, only), outcome) for outcome in self.outcomes]
         functions = [function for part in parts for function in part.functions]
-        if not functions:
+        if not functions and only is None:
             raise InputError(f"{self.before.name} has no function with a body, so there is nothing to verify")
         if self.passes:
-            functions = self._with_cures(self._with_first_bad_pass(functions))
+            functions = self._with_cures(functions)
         assert self.compiler.last is not None
         return Report(
             tuple(replace(each, mlir=self.compiler.version) for each in functions),
@@ -146,55 +159,70 @@ class _Job:
         label, version = (last.label, last.version) if last else ("", "")
         return Report((failed,), self.passes, source=self.before.text, provenance=label, version=version)
 
-    def _pair(self, after: File) -> Iterator[Outcome]:
+    def _pair(self, befores: Sequence[Op], after: File) -> Iterator[Outcome]:
         modules = self.compiler.read(after)
-        if len(modules) != len(self.modules):
-            counts = f"{self.before.name} has {len(self.modules)} and {after.name} has {len(modules)}"
+        if len(modules) != len(befores):
+            counts = f"{self.before.name} has {len(befores)} and {after.name} has {len(modules)}"
             raise InputError(f"the two sides need the same number of `// -----` sections, but {counts}")
-        for number, (old, new) in enumerate(zip(self.modules, modules, strict=True)):
+        for number, (old, new) in enumerate(zip(befores, modules, strict=True)):
             yield Outcome(number, _with_resources(old, self.before), _with_resources(new, after))
 
-    def _judge(self, outcome: Outcome) -> Report:
+    def _judge(self, outcome: Outcome, only: Collection[str] | None = None, share: float = 1) -> Report:
+        if outcome.only is not None:
+            only = [name for name in outcome.only if only is None or name in only]
         if outcome.after is not None:
             return compare(
                 outcome.before,
                 outcome.after,
                 target=self.target,
                 major=self.compiler.major,
-                timeout=self.timeout,
+                timeout=self.timeout * share,
                 source=self.source,
-                only=outcome.only,
+                only=only,
                 no_alias=self.no_alias,
             )
         failure = FunctionReport("", "compiler-failed", outcome.failure, modules=(outcome.before, None))
         failed = [
             replace(failure, name=entry.name, line=entry.op.line, scope=entry.scope)
             for entry in entries(outcome.before).values()
-            if entry.has_body and (outcome.only is None or entry.name in outcome.only)
+            if entry.has_body and (only is None or entry.name in only)
         ]
-        return Report(tuple(failed or [failure]))
+        return Report(tuple(failed or [failure] * (only is None or "" in only)))
 
-    def _with_first_bad_pass(self, functions: list[FunctionReport]) -> list[FunctionReport]:
-        """Run ever more of the passes, until each function that ends up wrong has gone wrong."""
-        bad = ("refuted", "compiler-failed")
-        pending = {(each.title, each.line) for each in functions if each.verdict in bad}
-        culprits: dict[tuple[str, int | None], str] = {}
+    def _followed(self, whole: Report, outcome: Outcome) -> Report:
+        """What the passes do one at a time, if there are several and the whole is not settled."""
         passes = [single for each in self.passes for single in _flattened(each)]
-        for count in range(1, len(passes)):
-            if not pending:
-                break
-            names = tuple(each.name for each in functions if (each.title, each.line) in pending)
-            for outcome in self.compiler.transform(passes[:count], self.before, self.modules):
-                only = tuple(name for name in names if outcome.only is None or name in outcome.only)
-                for each in self._judge(replace(outcome, only=only)).functions:
-                    if each.verdict in bad and (key := (each.title, each.line)) in pending:
-                        pending.remove(key)
-                        culprits[key] = passes[count - 1]
-        culprits |= dict.fromkeys(pending if len(passes) > 1 else (), passes[-1])
-        return [replace(each, first_bad_pass=culprits.get((each.title, each.line))) for each in functions]
+        if len(passes) < 2 or not any(outcome.after is None or needs_steps(each) for each in whole.functions):
+            return whole
+        stages = self.compiler.stages(passes, self.before, outcome)
+        if outcome.after is None:
+            with suppress(ToolMissing):
+                blamed = next(
+                    (name for name, stage in zip(passes, stages, strict=False) if not stage), passes[-1]
+                )
+                return replace(
+                    whole, functions=tuple(replace(f, first_bad_pass=blamed) for f in whole.functions)
+                )
+            return whole
+        layouts = [whole.target]
+
+        def judge(before: Op, after: Op, names: Collection[str], share: float) -> Sequence[FunctionReport]:
+            found = self._judge(Outcome(outcome.section, before, after), names, share)
+            layouts.append(found.target)
+            return found.functions
+
+        steps = _steps(passes, outcome.before, stages, outcome.after)
+        functions = tuple(step_by_step(whole.functions, steps, judge))
+        return replace(whole, functions=functions, target="; ".join(dict.fromkeys(filter(None, layouts))))
 
     def _with_cures(self, functions: list[FunctionReport]) -> list[FunctionReport]:
-        refuted = [index for index, each in enumerate(functions) if each.counterexample]
+        # What a single step was refuted on is not the user's text, and has been through passes already.
+        starts = {id(outcome.before) for outcome in self.outcomes}
+        refuted = [
+            index
+            for index, each in enumerate(functions)
+            if each.counterexample and each.modules and id(each.modules[0]) in starts
+        ]
         for index in refuted[:MOST_CURES]:
             if note := self._cure(functions[index]):
                 functions[index] = replace(functions[index], notes=(*functions[index].notes, note))
@@ -215,13 +243,26 @@ class _Job:
         after = None
         with suppress(NotGenericForm):
             after = None if output.failure else parse_module(output.stdout)
-        if self._judge(Outcome(0, module, after, only=(function.name,))).verdict not in (
-            "proved",
-            "unchanged",
-        ):
+        if self._judge(Outcome(0, module, after, only=(function.name,))).verdict not in SETTLED:
             return None
         cause = f"the passes did not know the alignments of {program.target.name}"
         return f"layout mismatch: {cause}. This cures it: module attributes {{dlti.dl_spec = {spec}}}"
+
+
+def _steps(passes: Sequence[str], first: Op, stages: Iterator[Op | None], last: Op) -> list[Step]:
+    """Those that change the module. Where a stage cannot be had, the passes on either side are one step."""
+    known: list[Op | None] = []
+    with suppress(ToolMissing):  # a recording may cover the whole and not its stages
+        known += stages
+    known += [None] * (len(passes) - 1 - len(known))
+    steps, names = [], []
+    for name, stage in zip(passes, [*known, last], strict=True):
+        names.append(name)
+        if stage:
+            if stage.structure != first.structure:
+                steps.append(Step(",".join(names), first, stage))
+            first, names = stage, []
+    return steps
 
 
 def _flattened(element: str) -> list[str]:

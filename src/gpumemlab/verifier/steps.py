@@ -1,0 +1,190 @@
+"""Follows a pipeline one pass at a time: to find the pass at fault, or to prove the whole from its steps."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from gpumemlab.ir import Op
+from gpumemlab.ir.text import split
+from gpumemlab.verifier.report import Cause, FunctionReport
+from gpumemlab.verifier.semantics.symbol_table import entries
+
+SETTLED = ("proved", "unchanged")
+HASTE = 0.25  # the share of the time for a step that can no longer lead to a proof
+
+Judge = Callable[[Op, Op, Collection[str], float], Sequence[FunctionReport]]
+"""Compares the named symbols of two modules, in this share of the usual time."""
+
+
+@dataclass(frozen=True)
+class Step:
+    passes: str  # one, unless what lies between several could not be had
+    before: Op
+    after: Op
+
+
+class References:
+    """Which symbol refers to which, by name, in any of some modules."""
+
+    def __init__(self, modules: Iterable[Op]) -> None:
+        self._uses: dict[str, set[str]] = defaultdict(set)
+        self._users: dict[str, set[str]] = defaultdict(set)
+        for entry in (entry for module in modules for entry in entries(module).values()):
+            self._uses[entry.name] |= entry.references
+            for name in entry.references:
+                self._users[name].add(entry.name)
+
+    def below(self, names: Iterable[str]) -> set[str]:
+        return _closure(names, self._uses)
+
+    def above(self, names: Iterable[str]) -> set[str]:
+        return _closure(names, self._users)
+
+    def around(self, names: Iterable[str]) -> set[str]:
+        """All that a verdict on these can rest on: what they use, and what decides their arguments."""
+        return self.below(self.above(names))
+
+
+def _closure(names: Iterable[str], edges: Mapping[str, set[str]]) -> set[str]:
+    found, pending = set(), list(names)
+    while pending:
+        if (name := pending.pop()) not in found:
+            found.add(name)
+            pending += edges.get(name, ())
+    return found
+
+
+def needs_steps(function: FunctionReport) -> bool:
+    hopeless = not function.name or function.cause is Cause.NEVER_DEFINED
+    return function.verdict in ("refuted", "unknown", "bounded") and not hopeless
+
+
+def step_by_step(
+    functions: Sequence[FunctionReport], steps: Sequence[Step], judge: Judge
+) -> list[FunctionReport]:
+    """The verdicts on a whole pipeline, improved by those on the steps of it that change the module."""
+    if len(steps) == 1:  # it has been compared already
+        blamed = steps[0].passes
+        return [replace(each, first_bad_pass=blamed) if each.counterexample else each for each in functions]
+    references = References(module for step in steps for module in (step.before, step.after))
+    chains = {
+        index: _Chain(each, references.below([each.name]), references.around([each.name]))
+        for index, each in enumerate(functions)
+        if needs_steps(each)
+    }
+    for step in steps:
+        going = [chain for chain in chains.values() if not chain.fault]
+        hopeful = {name for chain in going if not chain.stuck for name in chain.around}
+        others = {name for chain in going for name in chain.used} - hopeful
+        found: dict[str, list[FunctionReport]] = defaultdict(list)
+        for names, share in ((hopeful, 1.0), (others, HASTE)):
+            for each in judge(step.before, step.after, names, share) if names else ():
+                found[each.name].append(each)
+        for chain in going:
+            chain.add(step, found)
+    return [chains[index].result() if index in chains else each for index, each in enumerate(functions)]
+
+
+@dataclass
+class _Chain:
+    """What the steps do to one function, and to all that its verdict rests on."""
+
+    whole: FunctionReport
+    used: set[str]  # itself included, and what is outlined from it on the way
+    around: set[str]
+    links: list[tuple[Step, FunctionReport]] = field(default_factory=list)  # all that are not `unchanged`
+
+    def add(self, step: Step, found: Mapping[str, list[FunctionReport]]) -> None:
+        names = sorted(self.around, key=lambda name: (name != self.whole.name, name not in self.used, name))
+        reports = [each for name in names for each in found.get(name, ()) if each.verdict != "unchanged"]
+        # The cause of a doubt comes before the functions that only inherit it.
+        self.links += ((step, each) for each in sorted(reports, key=lambda it: it.cause is Cause.DEPENDENCY))
+
+    @property
+    def doubts(self) -> list[tuple[Step, FunctionReport]]:
+        return [(step, each) for step, each in self.links if each.verdict not in SETTLED]
+
+    @property
+    def stuck(self) -> bool:
+        return self.whole.verdict != "refuted" and bool(self.doubts) and not self.shapes
+
+    @property
+    def fault(self) -> tuple[Step, FunctionReport] | None:
+        return next((link for link in self.links if link[1].counterexample and self._is_own(link[1])), None)
+
+    def _is_own(self, report: FunctionReport) -> bool:
+        """It answers for what appeared on the way. A callee that was there from the start has a report."""
+        assert self.whole.modules
+        if report.name == self.whole.name and report.scope == self.whole.scope:
+            return True
+        return report.name in self.used and not _signatures(self.whole.modules[0], report)
+
+    @property
+    def shapes(self) -> tuple[str, ...]:
+        """Those that all steps share. They mean the same only while the arguments stay the same."""
+        assert self.whole.modules
+        if not self.doubts or any(each.verdict != "bounded" for _, each in self.doubts):
+            return ()
+        signature = _signatures(self.whole.modules[0], self.whole)
+        if len(signature) != 1 or any(
+            each.title != self.whole.title or _signatures(step.before, each) != signature
+            for step, each in self.doubts
+        ):
+            return ()
+        first, *rest = (each.shapes for _, each in self.doubts)
+        return tuple(shape for shape in first if all(shape in other for other in rest))
+
+    def result(self) -> FunctionReport:
+        whole, doubts = self.whole, self.doubts
+        if whole.verdict == "refuted":
+            own = [step.passes for step, each in doubts if each.name in self.used]
+            blamed = self.fault[0].passes if self.fault else own[0] if len(set(own)) == 1 else None
+            return replace(whole, first_bad_pass=blamed) if blamed else self._noted()
+        if self.fault:
+            step, found = self.fault
+            note = (
+                f"the whole pipeline is {whole.verdict}, so BEFORE and AFTER here are {found.title} "
+                f"as it enters and leaves {step.passes}"
+            )
+            found = replace(found, name=whole.name, scope=whole.scope, line=whole.line)
+            return replace(found, first_bad_pass=step.passes, notes=(note, *found.notes))
+        if not self.links or (doubts and not (self.shapes and whole.verdict == "unknown")):
+            return self._noted()
+        passes = {id(step): step.passes for step, _ in self.links}.values()
+        note = f"{'checked' if doubts else 'proved'} step by step, with these assumptions at each step: "
+        return replace(
+            whole,
+            verdict="bounded" if doubts else "proved",
+            reason="",
+            cause=None,
+            shapes=self.shapes,
+            assumptions=merged(text for _, each in self.links for text in each.assumptions),
+            notes=(note + ", ".join(passes), *whole.notes),
+        )
+
+    def _noted(self) -> FunctionReport:
+        if not self.doubts:
+            return self.whole
+        step, doubt = self.doubts[0]
+        note = f"the first step that is not proved is {step.passes}, where {doubt.title} is {doubt.verdict}"
+        return replace(self.whole, notes=(note + f": {doubt.reason}" * bool(doubt.reason), *self.whole.notes))
+
+
+def _signatures(module: Op, function: FunctionReport) -> list[str | None]:
+    same = (
+        each
+        for each in entries(module).values()
+        if (each.scope, each.name) == (function.scope, function.name)
+    )
+    return [each.op.attributes.get("function_type") for each in same]
+
+
+def merged(assumptions: Iterable[str]) -> tuple[str, ...]:
+    """Each once. Those that differ only in the list after their colon become one."""
+    lists: dict[str, set[str]] = defaultdict(set)
+    for text in assumptions:
+        head, _, listed = text.partition(": ")
+        lists[head].update(split(listed))
+    return tuple(head + f": {', '.join(sorted(items))}" * bool(items) for head, items in lists.items())
