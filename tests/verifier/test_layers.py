@@ -18,7 +18,7 @@ LAYERS = [
     {"pairing", "compiler", "steps"},
     {"driver"},
     {"__init__"},
-    {"reproducer"},
+    {"reproducer", "lit"},
     {"hunt"},
 ]
 LEVEL = {name: level for level, names in enumerate(LAYERS) for name in names}

@@ -1,11 +1,11 @@
-"""`gpumemlab verify`: checks what passes make of some MLIR, or checks a pair."""
+"""`gpumemlab verify`: checks what passes make of some MLIR, checks a pair, or checks lit tests."""
 
 from __future__ import annotations
 
 import json
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -17,8 +17,13 @@ if TYPE_CHECKING:
 
 
 def verify(
-    before: Annotated[str, typer.Argument(help="An MLIR file, or - for standard input.")],
-    after: Annotated[str | None, typer.Argument(help="What it became, if no passes are given.")] = None,
+    paths: Annotated[
+        list[str],
+        typer.Argument(
+            help="An MLIR file, or - for standard input, and what it became if no passes are given. "
+            "With --lit, test files and folders."
+        ),
+    ],
     passes: Annotated[str | None, typer.Option(help="Passes to run, such as sroa,mem2reg.")] = None,
     mlir: Annotated[str | None, typer.Option(help="A major version, a path to mlir-opt, or all.")] = None,
     target: Annotated[str | None, typer.Option(help="Whose layout applies: nvptx64 or x86-64.")] = None,
@@ -27,6 +32,13 @@ def verify(
     no_alias: Annotated[
         bool, typer.Option("--no-alias", help="Assume that arguments do not overlap.")
     ] = False,
+    lit: Annotated[bool, typer.Option("--lit", help="Take the passes from each file's RUN lines.")] = False,
+    baseline: Annotated[
+        str | None, typer.Option(help="With --lit, another mlir-opt. Only what differs from it is shown.")
+    ] = None,
+    jobs: Annotated[
+        int | None, typer.Option(help="With --lit, workers. By default one for each core.")
+    ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """Prove a rewrite right for every shape, or show an input on which it is wrong.
@@ -42,6 +54,16 @@ def verify(
         return File.read(sys.stdin.buffer, "<stdin>") if name == "-" else File.of(Path(name))
 
     with reported_errors():
+        if lit:
+            if passes is not None or emit:
+                raise InputError(
+                    "--lit reads the passes from RUN lines, and takes neither --passes nor --emit"
+                )
+            options = {"mlir": mlir, "baseline": baseline, "target": target, "timeout": timeout, "jobs": jobs}
+            raise typer.Exit(_verify_lit(paths, as_json, no_alias=no_alias, **options))
+        if baseline is not None or jobs is not None or len(paths) > 2:
+            raise InputError("--baseline, --jobs and more than two files all need --lit")
+        before, after = paths[0], paths[1] if len(paths) == 2 else None
         if before == after == "-":
             raise InputError("only one of the two files can be standard input")
         if emit and emit.exists() and not emit.is_dir():
@@ -62,6 +84,23 @@ def verify(
             for index, (folder, outcome) in reproducers.items():
                 typer.echo(wording.printable(f"{report.functions[index].title}: wrote {folder}; {outcome}"))
     raise typer.Exit(report.exit_code)
+
+
+def _verify_lit(paths: list[str], as_json: bool, **options: Any) -> int:
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    from gpumemlab.verifier import lit
+
+    # Rich would take a log for a terminal if a variable asked for colours.
+    columns, console = (*Progress.get_default_columns()[:2], MofNCompleteColumn()), Console(stderr=True)
+    with Progress(*columns, console=console, transient=True, disable=not sys.stderr.isatty()) as bar:
+        task = bar.add_task("sections", total=None)
+        report = lit.verify_lit(
+            paths, progress=lambda done, total: bar.update(task, completed=done, total=total), **options
+        )
+    typer.echo(json.dumps(lit.wording.as_json(report), indent=2) if as_json else repr(report))
+    return report.exit_code
 
 
 def _emit(report: Report, folder: Path) -> dict[int, tuple[str, str]]:

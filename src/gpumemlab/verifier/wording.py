@@ -106,13 +106,16 @@ def version_table(report: Report) -> list[list[str]]:
     return [["", *report.versions], *rows]
 
 
+def columns(table: list[list[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in table)
+
+
 @as_text.register
 def report_text(report: Report) -> str:
     parts = [f"{report.verdict}: {headline(report)}"]
     if report.versions:
-        table = version_table(report)
-        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-        parts.append("\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in table))
+        parts.append(columns(version_table(report)))
     parts += (function_text(function, report.source) for function in shown_functions(report))
     footer = (f"{label}: {text}" for label, text in footer_rows(report))
     return printable("\n\n".join(filter(None, [*parts, "\n".join(footer)])))
@@ -126,7 +129,7 @@ def as_json(report: Report) -> dict[str, Any]:
         "layout": report.target or None,
         "assumptions": report_assumptions(report),
         "notes": report.notes,
-        "functions": [_function_json(function) for function in report.functions],
+        "functions": [function_json(function) for function in report.functions],
     }
     if report.versions:
         content["versions"] = {
@@ -136,7 +139,7 @@ def as_json(report: Report) -> dict[str, Any]:
     return content
 
 
-def _function_json(function: FunctionReport) -> dict[str, Any]:
+def function_json(function: FunctionReport) -> dict[str, Any]:
     keys = "name", "verdict", "scope", "line", "cause", "reason", "assumptions", "notes", "first_bad_pass"
     content = {key: getattr(function, key) for key in keys} | {
         "shapes": function.shapes,
