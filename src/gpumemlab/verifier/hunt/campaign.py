@@ -10,17 +10,17 @@ from os import PathLike
 from pathlib import Path
 
 from gpumemlab import tools
-from gpumemlab.errors import InputError, ToolMissing
+from gpumemlab.errors import InputError, ToolFailed, ToolMissing
+from gpumemlab.tools.pool import Lost, Pool, pool_size
 from gpumemlab.tools.runner import install_command
 from gpumemlab.verifier.compiler import pass_list
 from gpumemlab.verifier.hunt.drafts import save
 from gpumemlab.verifier.hunt.findings import Finding, Groups
 from gpumemlab.verifier.hunt.kinds import KINDS, kind_of
 from gpumemlab.verifier.hunt.messages import Failure, Round, RoundOver, Tally
-from gpumemlab.verifier.hunt.pool import Pool, cores
 from gpumemlab.verifier.hunt.report import HuntReport
+from gpumemlab.verifier.hunt.rounds import play
 
-MOST_JOBS = 256
 GROWTH = 8  # the largest round, as a multiple of the first
 
 
@@ -47,8 +47,7 @@ def hunt(
         raise InputError("the time must be a number of seconds above 0")
     if rounds is not None and rounds < 1:
         raise InputError("a hunt needs at least one round")
-    if jobs is not None and not 1 <= jobs <= MOST_JOBS:
-        raise InputError(f"the number of jobs must be from 1 to {MOST_JOBS}")
+    workers = pool_size(jobs)
     start, groups = time.monotonic(), Groups()
     kind = kind_of(programs)
     if passes is None and not kind.usual_pass:
@@ -65,8 +64,14 @@ def hunt(
                 save(finding, folder, tool)
 
     try:
-        with Pool(_rounds(tool, report, rounds), jobs or cores()) as pool:
-            while pool.playing and (left := start + seconds - time.monotonic()) > 0:
+        with (
+            # Hypothesis would keep caches in the working directory.
+            tempfile.TemporaryDirectory(prefix="gpumemlab-hunt-") as scratch,
+            Pool(
+                play, _rounds(tool, report, rounds), workers, {"HYPOTHESIS_STORAGE_DIRECTORY": scratch}
+            ) as pool,
+        ):
+            while pool.busy and (left := start + seconds - time.monotonic()) > 0:
                 match message := pool.receive(min(left, 0.2)):
                     case Tally():
                         report.generated += message.generated
@@ -75,6 +80,8 @@ def hunt(
                         groups.add(message)
                     case RoundOver():
                         groups.end_round(message.round)
+                    case Lost():
+                        raise ToolFailed("a worker of the hunt ended unexpectedly")
                 keep(groups.new_findings())
                 report.seconds = time.monotonic() - start
                 progress(report)

@@ -1,4 +1,4 @@
-"""The kinds of program that a hunt can generate. Their grammars are loaded only by the workers."""
+"""The kinds of program that a hunt can generate."""
 
 from dataclasses import dataclass
 

@@ -3,7 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cache
 
+from gpumemlab import tools
 from gpumemlab.verifier.hunt.explain import VALID_OUTPUT, explain
 from gpumemlab.verifier.hunt.grammars import generate
 from gpumemlab.verifier.hunt.grammars.slots import NO_LAYOUT
@@ -14,6 +16,16 @@ from gpumemlab.verifier.hunt.specimen import Specimen
 from gpumemlab.verifier.report import Verdict
 
 FAILING = ("refuted", "compiler-failed")
+
+
+def play(round_: Round) -> Iterator[Message]:
+    """What a worker does with each round."""
+    return _player(round_.tool, round_.passes, round_.no_alias).play(round_)
+
+
+@cache
+def _player(tool: tools.Tool, passes: str, no_alias: bool) -> "Player":
+    return Player(Judge(tool, passes, no_alias))
 
 
 @dataclass
