@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 from gpumemlab.verifier.hunt.grammars.counting import COUNTERS, Guard, Range, Reduction
@@ -32,6 +32,8 @@ class Grower(ABC):
     extent: int  # of most loops, so that neighbours can be fused
     counters: tuple[str, ...] = ()
     buffers: tuple[str, ...] = ("a", "b")
+    tame: bool = False  # many passes touch only perfect nests of plain accesses
+    places: list[Place] = field(default_factory=list)  # drawn so far, and apt to be drawn again
 
     @abstractmethod
     def form(self) -> str: ...
@@ -47,7 +49,7 @@ class Grower(ABC):
     @classmethod
     def program(cls, dice: Dice) -> TreeProgram:
         """A statement that would make the program undefined is drawn again, and in the end left out."""
-        grower = cls(dice, dice.pick((4, 5, 3, 6)))
+        grower = cls(dice, dice.pick((4, 5, 3, 6)), tame=dice.once_in(2))
         program, body = TreeProgram((), dice.pick(SIZES), dice.once_in(6)), Body()
         wrappers: list[Scratch | Alias] = []
         if dice.once_in(3):
@@ -73,16 +75,21 @@ class Grower(ABC):
     def holding(self, buffer: str) -> Self:
         return replace(self, buffers=(*self.buffers, buffer))
 
+    def rarely(self, times: int) -> bool:
+        return self.dice.once_in(4 * times if self.tame else times)
+
     def body(self) -> Body:
+        if self.tame and len(self.counters) == 1 and self.dice.once_in(2):
+            return (self.loop(),)
         return tuple(self.statement() for _ in range(self.dice.pick((1, 1, 1, 2, 2, 3))))
 
     def statement(self) -> Statement:
         dice = self.dice
-        if len(self.counters) < 3 and dice.once_in(3 if len(self.counters) < 2 else 12):
+        if len(self.counters) < 3 and self.rarely(3 if len(self.counters) < 2 else 12):
             return self.loop()
-        if dice.once_in(9):
+        if self.rarely(9):
             return self.guard()
-        if "u" not in self.buffers and dice.once_in(14):
+        if "u" not in self.buffers and self.rarely(10):
             inner = self.holding("u")
             first = Assign(replace(self.place(), buffer="u"))
             return Scratch("u", (first, *inner.body()), dice.pick(LIVES), cell=not dice.once_in(3))
@@ -90,7 +97,7 @@ class Grower(ABC):
 
     def leaf(self) -> Statement:
         dice = self.dice
-        if dice.once_in(7 if self.counters else 2):
+        if self.rarely(7) if self.counters else dice.once_in(2):
             other = dice.pick((Call, Atomic, Copy))
             return (
                 Copy(dice.pick(self.buffers), dice.pick(self.buffers))
@@ -102,20 +109,30 @@ class Grower(ABC):
     def assign(self) -> Assign:
         dice = self.dice
         sources = tuple(self.place() for _ in range(dice.pick((1, 1, 0, 2))))
-        return Assign(self.place(), sources, dice.mostly_first(OPERATORS, 4), dice.mostly_first(LANES, 9))
+        return Assign(
+            self.place(),
+            sources,
+            dice.mostly_first(OPERATORS, 4),
+            dice.pick(LANES[1:]) if self.rarely(7) else 1,
+        )
 
     def place(self) -> Place:
+        if self.places and self.dice.once_in(3):
+            return self.dice.pick(self.places[-8:])
         row, column = (self.counters[0], self.counters[-1]) if self.counters else ("", "")
         if self.dice.once_in(8):
             row, column = column, row
-        return Place(self.dice.pick(self.buffers), (self.index(row), self.index(column)), self.form())
+        self.places.append(
+            Place(self.dice.pick(self.buffers), (self.index(row), self.index(column)), self.form())
+        )
+        return self.places[-1]
 
     def index(self, counter: str) -> Sum:
         dice = self.dice
         if not counter or dice.once_in(7):
             return Sum(dice.pick(range(4)))
         plain = Sum(dice.pick((0, 0, 0, 1, 1, 2)), ((counter, 1),))
-        if not dice.once_in(4):
+        if not self.rarely(3):
             return plain
         other = dice.pick([name for name in (*self.counters, "m") if name != counter])
         return dice.pick(
@@ -131,13 +148,15 @@ class Grower(ABC):
         return tuple(self._range(counter) for counter in COUNTERS[len(self.counters) :][:count])
 
     def reduction(self, inner: Grower) -> Reduction | None:
-        if not self.dice.once_in(5):
+        if not self.dice.once_in(6):
             return None
         return Reduction(inner.place(), self.place(), self.dice.mostly_first(OPERATORS, 2))
 
     def _range(self, counter: str) -> Range:
         """A loop may run once or never, and may depend on an outer counter."""
         dice = self.dice
+        if self.tame and not dice.once_in(4):
+            return Range(counter, Sum(), Sum(self.extent))
         outer = [Sum(0, ((name, 1),)) for name in self.counters[-1:]]
         lower = dice.mostly_first((Sum(), Sum(1), Sum(1), Sum(2), Sum(0, (("m", 1),)), *outer), 4)
         uppers = (Sum(self.extent), *map(Sum, (0, 1, 2, 3, 7)), *[Sum(0, (("n", 1),))] * 3, *outer)
