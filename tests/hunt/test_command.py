@@ -139,7 +139,11 @@ def test_it_runs_from_a_script_with_no_main_guard(tmp_path):
         (["canonicalize"], "choose from launches, slots"),
         (["nests"], "name the passes"),
         (["nests", "--passes", ""], "no passes are named"),
-        pytest.param(["nests", "--passes", "cse,nothing"], "cannot run", marks=pytest.mark.needs("mlir-opt")),
+        pytest.param(
+            ["nests", "--passes", "cse,nothing", "--out", "."],
+            "cannot run",
+            marks=pytest.mark.needs("mlir-opt"),
+        ),
         (["sroa", "--seconds", "0"], "above 0"),
         (["sroa", "--seconds", "nan"], "above 0"),
         (["sroa", "--jobs", "0"], "from 1 to"),
