@@ -13,7 +13,7 @@ LAYERS = [
     {"semantics"},
     {"prove"},
     {"refute", "interfaces", "notes"},
-    {"report"},
+    {"report", "survey"},
     {"decide", "wording"},
     {"pairing", "compiler", "steps"},
     {"driver"},

@@ -1,4 +1,4 @@
-"""The verdict on one function: try to prove it, then to refute it."""
+"""The verdict on one function: try induction, then a few plain inputs, every iteration, and the search."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from dataclasses import replace
 from gpumemlab.errors import InputError
 from gpumemlab.verifier.prove.handover import Handovers
 from gpumemlab.verifier.prove.lockstep import Lockstep
-from gpumemlab.verifier.prove.proof import assumed_by, prove, whole_before
+from gpumemlab.verifier.prove.proof import Proof, assumed_by, prove, whole_before
 from gpumemlab.verifier.prove.refinement import Comparison
 from gpumemlab.verifier.prove.vacuity import is_ever_defined
 from gpumemlab.verifier.refute.callers import Callers
@@ -22,23 +22,23 @@ from gpumemlab.verifier.semantics.program import Program
 from gpumemlab.verifier.smt.clock import Clock, OutOfTime
 from gpumemlab.verifier.smt.limits import TooLarge, Unsupported
 from gpumemlab.verifier.source import Source
+from gpumemlab.verifier.survey import Survey, shape_in_words
 
 STRICT = "GPUMEMLAB_RAISE_FAULTS"
 """If this variable is set, as it is under test, a fault in the verifier is raised and not reported."""
+
+LAST_LOOK = 1.0
+"""The most seconds for the search when every shape that was run agrees."""
+
+_GIVING_UP = Unsupported, InputError, OutOfTime
 
 
 def decide(
     before: Program, after: Program, source: Source, seconds: float, handovers: Handovers
 ) -> FunctionReport:
     name, clock = before.entry.name, Clock(seconds)
-    try:
-        with clock.enforced():
-            return replace(_decide(before, after, source, clock, handovers), name=name)
-    except OutOfTime:
-        return FunctionReport.unknown(name, Cause.OUT_OF_TIME, f"the solver ran out of time ({seconds:g} s)")
-    except (Unsupported, InputError) as error:
-        cause = Cause.TOO_LARGE if isinstance(error, TooLarge) else Cause.UNMODELLED
-        return FunctionReport.unknown(name, cause, f"cannot model {error}")
+    with clock.enforced():
+        return replace(_decide(before, after, source, clock, handovers, seconds), name=name)
 
 
 def guarded(name: str, attempt: Callable[[], FunctionReport | None]) -> FunctionReport | None:
@@ -55,31 +55,73 @@ def guarded(name: str, attempt: Callable[[], FunctionReport | None]) -> Function
 
 
 def _decide(
-    before: Program, after: Program, source: Source, clock: Clock, handovers: Handovers
+    before: Program, after: Program, source: Source, clock: Clock, handovers: Handovers, seconds: float
 ) -> FunctionReport:
     runs = None
     try:
         handover = handovers.to(before, clock.share(0.2))
         before, after = (replace(side, handover=handover) for side in (before, after))
         runs = _in_lockstep(before, after, clock.share(0.5))
-        proof = prove(runs, clock)
-    except (Unsupported, InputError, OutOfTime):
-        if refuted := _refute(before, after, source, clock, runs):
-            return refuted
-        raise
-    if proof.doubt:
-        cause = Cause.STRUCTURE if runs.mismatch else Cause.UNPROVED
-        return _refute(before, after, source, clock, runs) or FunctionReport.unknown("", cause, proof.doubt)
-    whole = whole_before(runs, clock)
+        if not (proof := prove(runs, clock)).doubt:
+            return _unless_empty(proof, runs, clock)
+        found = FunctionReport.unknown("", Cause.STRUCTURE if runs.mismatch else Cause.UNPROVED, proof.doubt)
+    except _GIVING_UP as error:
+        found = _given_up(error, seconds)
+    with suppress(OutOfTime):
+        found = _by_shapes(before, after, source, clock.share(0.7), runs, found)
+        if found.verdict == "proved":
+            return found
+        clock = Clock(min(clock.left(), LAST_LOOK)) if found.verdict == "bounded" else clock
+    return _refute(before, after, source, clock, runs) or found
+
+
+def _given_up(error: Exception, seconds: float) -> FunctionReport:
+    if isinstance(error, OutOfTime):
+        return FunctionReport.unknown("", Cause.OUT_OF_TIME, f"the solver ran out of time ({seconds:g} s)")
+    cause = Cause.TOO_LARGE if isinstance(error, TooLarge) else Cause.UNMODELLED
+    return FunctionReport.unknown("", cause, f"cannot model {error}")
+
+
+def _unless_empty(proof: Proof, runs: Comparison, clock: Clock) -> FunctionReport:
     try:
-        if not is_ever_defined(whole, clock):
-            return FunctionReport.unknown(
-                "", Cause.NEVER_DEFINED, "BEFORE has undefined behaviour on every input"
-            )
-    except (OutOfTime, Unsupported) as error:
+        if not is_ever_defined(whole := whole_before(runs, clock), clock):
+            reason = "BEFORE has undefined behaviour on every input"
+            return FunctionReport.unknown("", Cause.NEVER_DEFINED, reason)
+    except _GIVING_UP as error:
         cause = Cause.OUT_OF_TIME if isinstance(error, OutOfTime) else Cause.TOO_LARGE
         return FunctionReport.unknown("", cause, "found no input on which BEFORE is defined")
     return FunctionReport("", "proved", assumptions=tuple(in_words(assumed_by(proof, runs, whole))))
+
+
+def _by_shapes(
+    before: Program,
+    after: Program,
+    source: Source,
+    clock: Clock,
+    runs: Comparison | None,
+    so_far: FunctionReport,
+) -> FunctionReport:
+    """What running every thread and iteration adds to an induction that failed."""
+    try:
+        with clock.enforced():
+            survey = Survey.of(before, after, runs.before if runs else None, clock)
+    except OutOfTime:
+        reason = f"{so_far.reason}; running every iteration took too long"
+        return replace(so_far, cause=Cause.OUT_OF_TIME, reason=reason)
+    except TooLarge as error:
+        return replace(so_far, reason=f"{so_far.reason}; running every iteration needs {error}")
+    except _GIVING_UP:
+        return so_far
+    if survey.failure and survey.failure.only_if_apart:
+        reason = "cannot show that the sides agree when arguments overlap; if they never do, give --no-alias"
+        return replace(so_far, cause=Cause.UNPROVED, reason=reason)
+    if survey.failure or not survey.shapes:
+        return so_far
+    assumptions = tuple(in_words(survey.assumed))
+    if not any(survey.shapes):
+        return FunctionReport("", "proved", assumptions=assumptions)
+    shapes = tuple(shape_in_words(shape, before, source) for shape in survey.shapes)
+    return FunctionReport("", "bounded", assumptions=assumptions, shapes=shapes)
 
 
 def _in_lockstep(before: Program, after: Program, clock: Clock) -> Comparison:

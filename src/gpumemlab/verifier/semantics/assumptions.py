@@ -19,6 +19,7 @@ class Assumption(Enum):
     FORWARD_VIEWS = "each memref that BEFORE uses lies in one allocation, and has no negative dynamic stride"
     ALLOCATOR = "these are the C library's, and never run out of memory: {}"
     LIBRARY = "these compute what MLIR's op of the same name does: {}"
+    WARPS = "a warp is 32 threads with consecutive ids, and BEFORE's shuffles name lanes below 32"
     ALIGNED_ENOUGH = "allocas are aligned enough for their uses, since BEFORE's own do not state enough"
     VECTORS = "a vector access starts in bounds, and past the end of an axis reaches the memory that follows"
     NO_RACE = "BEFORE's threads do not race"

@@ -14,19 +14,25 @@ from gpumemlab.verifier.semantics.world import Launch, Loop, Opaque, Parallel, S
 from gpumemlab.verifier.smt.limits import Unsupported
 from gpumemlab.verifier.smt.terms import Term, const
 
+_WAY = "the way to"
+
 
 class Undetermined(Unsupported):
     """Something that steers the run is not a constant."""
 
     def __init__(self, what: str, op: Op, term: Term) -> None:
         super().__init__(f"{what} {op.name}{at_line(op)}")
-        self.term = term
+        self.term, self.is_a_size = term, what != _WAY
 
 
 def known(term: Term, what: str, op: Op) -> int:
     if term.signed is None:
         raise Undetermined(what, op, term)
     return term.signed
+
+
+def must_be_certain(thread: Thread) -> None:
+    known(thread.path, _WAY, thread.op)
 
 
 class Exhaustive(World):
@@ -64,7 +70,7 @@ class Exhaustive(World):
         return loop.reduce(thread, contributions)
 
     def launch(self, thread: Thread, launch: Launch) -> list[Value]:
-        known(thread.path, "the way to", launch.op)
+        must_be_certain(thread)
         counts = [known(size, "the sizes of", launch.op) for size in launch.sizes]
         self.threads.run(thread, launch, counts, self.launches)
         return thread.fresh(launch.op.result_types, f"launch{self.launches}")
@@ -75,7 +81,7 @@ class Exhaustive(World):
         elif "address_spaces" in thread.op.attributes:
             raise Unsupported(f"the barrier{at_line(thread.op)}")
         else:
-            known(thread.path, "the way to", thread.op)
+            must_be_certain(thread)
             self.threads.wait = Wait((*thread.calls, thread.op))
             yield
         return []
@@ -83,7 +89,7 @@ class Exhaustive(World):
     def shuffle(self, thread: Thread, value: Scalar, source: Term, members: Term) -> Steps:
         if not thread.ids:
             raise Opaque
-        known(thread.path, "the way to", thread.op)
+        must_be_certain(thread)
         lane, mask = (known(each, "the lanes of", thread.op) for each in (source, members))
 
         def steps() -> Steps:

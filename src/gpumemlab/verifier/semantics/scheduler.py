@@ -54,6 +54,7 @@ class Scheduler:
     def run(self, host: Thread, launch: Launch, counts: Sequence[int], number: int) -> None:
         outer, fork = self.strand, self.strand.fork()
         for name, places in groupby(self.threads_of(counts, number), lambda place: place.block):
+            self.strand = outer
             memory, running = launch.workgroup(host), {}
             for place in places:
                 host.world.tick()

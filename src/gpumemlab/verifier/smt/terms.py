@@ -92,7 +92,7 @@ def symbol(name: Hashable, width: int = 64) -> Term:
     return node("symbol", width, (), name)
 
 
-def local(name: str, width: int = 64) -> Term:
+def local(name: Hashable, width: int = 64) -> Term:
     """The address of an allocation that only the running function knows."""
     return node("local", width, (), name)
 

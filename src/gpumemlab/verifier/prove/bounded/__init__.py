@@ -1,0 +1,1 @@
+"""Runs every thread and iteration of one shape on symbolic data, and compares the terms that are left."""

@@ -1,0 +1,90 @@
+"""The bounded check of one shape."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+from gpumemlab.verifier.prove.bounded.agreement import doubt, is_defined_on_some_data
+from gpumemlab.verifier.prove.bounded.origins import Origins
+from gpumemlab.verifier.prove.bounded.run import Bounded, Setting, Undefined
+from gpumemlab.verifier.semantics.assumptions import Assumed, Assumption
+from gpumemlab.verifier.semantics.parameters import parameters, symbolic_arguments
+from gpumemlab.verifier.semantics.program import Program
+from gpumemlab.verifier.semantics.values import Descriptor, Scalar, Value
+from gpumemlab.verifier.smt.clock import Clock
+from gpumemlab.verifier.smt.limits import Unsupported
+from gpumemlab.verifier.smt.terms import Term, rewrite
+
+
+@dataclass(frozen=True)
+class Outcome:
+    doubt: str | None = None
+    assumed: Assumed = field(default_factory=set)
+    steps: int = 0
+    only_if_apart: bool = False  # the doubt goes if the arguments do not overlap
+
+
+def check_shape(before: Program, after: Program, fixed: Mapping[Term, Term], clock: Clock) -> Outcome | None:
+    """With these parameters fixed. None if BEFORE is then never defined."""
+    for side in before, after:
+        if side.concurrent:
+            raise Unsupported("a function that runs beside other threads")
+        if any(op.name == "llvm.inttoptr" for op, _ in side.ops_run_by(side.function)):
+            raise Unsupported("llvm.inttoptr, whose result may reach any allocation")
+    careful = replace(before, keeps_undef=before.symbols.uses_llvm)
+    integers = frozenset(each.symbol for each in parameters(before) if each.role == "integer") - fixed.keys()
+    integers = integers if fixed else frozenset()  # with static shapes they stay symbolic, for a proof
+    arguments = [_with(fixed, value) for value in symbolic_arguments(careful)]
+    setting = Setting(Origins(before, after), arguments, integers, None)
+    if not (runs := _compare(careful, replace(after, keeps_undef=careful.keeps_undef), setting, clock)):
+        return None
+    outcome, may_overlap = runs
+    if not may_overlap:
+        return outcome
+    runs = _compare(
+        careful, replace(after, keeps_undef=careful.keeps_undef), replace(setting, moments={}), clock
+    )
+    assert runs
+    return replace(runs[0], only_if_apart=not outcome.doubt) if runs[0].doubt else runs[0]
+
+
+def _compare(before: Program, after: Program, setting: Setting, clock: Clock) -> tuple[Outcome, bool] | None:
+    """Also says whether it matters that anchors may overlap."""
+    ours, theirs = Bounded(before, "before", setting, clock), Bounded(after, "after", setting, clock)
+    try:
+        ours.run()
+    except Undefined:
+        return None
+    if ours.threads.races.racy:
+        raise Unsupported("a BEFORE that depends on the order of its threads")
+    if not is_defined_on_some_data(ours, clock):
+        return None
+    try:
+        theirs.run()
+    except Undefined as error:
+        return Outcome(f"AFTER {error}"), False
+    assumed = ours.assumed | theirs.assumed
+    if theirs.misaligned:
+        assumed.add((Assumption.ALIGNED_ENOUGH, ""))
+    if setting.moments is not None and ours.threads.strand.forks:
+        assumed.add((Assumption.NO_RACE, ""))
+    outers = [each.outer for run in (ours, theirs) for each in run.stretches]
+    may_overlap = any(
+        setting.origins.may_overlap(
+            {span.anchor for span in each.writes}, {span.anchor for span in each.writes | each.reads}
+        )
+        for each in outers
+    )
+    return Outcome(doubt(ours, theirs, clock), assumed, ours.steps + theirs.steps), may_overlap
+
+
+def _with(fixed: Mapping[Term, Term], value: Value) -> Value:
+    match value:
+        case Scalar():
+            return replace(value, bits=rewrite([value.bits], fixed.get)[0])
+        case Descriptor():
+            offset, *rest = rewrite(value.fields[1:], fixed.get)
+            rank = len(value.sizes)
+            return replace(value, offset=offset, sizes=tuple(rest[:rank]), strides=tuple(rest[rank:]))
+    return tuple(_with(fixed, part) for part in value)

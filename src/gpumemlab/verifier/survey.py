@@ -1,0 +1,125 @@
+"""Bounded checking: which shapes are run, and what they show together."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field
+from itertools import cycle
+from typing import Any
+
+from gpumemlab.ir.types import MemRefType, read_type
+from gpumemlab.verifier.prove.bounded.shape import Outcome, check_shape
+from gpumemlab.verifier.prove.symbolic import Symbolic
+from gpumemlab.verifier.refute.crossing import Fitter
+from gpumemlab.verifier.semantics.assumptions import Assumed
+from gpumemlab.verifier.semantics.exhaustive import Undetermined
+from gpumemlab.verifier.semantics.parameters import parameters
+from gpumemlab.verifier.semantics.program import Program
+from gpumemlab.verifier.semantics.shapes import Shape, landmarks, with_strides
+from gpumemlab.verifier.smt.clock import Clock
+from gpumemlab.verifier.smt.terms import Term, subterms
+from gpumemlab.verifier.source import Source
+
+SMALL = 3, 2, 4
+TWICE_UP_TO = 32  # a size crosses a tile this small twice, so that one tile is neither first nor last
+SPARE_STEPS = 40_000  # for a shape that is large along every axis at once
+
+
+@dataclass
+class Survey:
+    """Stops at the first shape that leaves a doubt."""
+
+    before: Program
+    after: Program
+    fitter: Fitter
+    clock: Clock
+    steering: set[Term] = field(default_factory=set)  # integer arguments that have to be fixed
+    outcomes: dict[tuple[tuple[Hashable, Any], ...], Outcome | None] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, before: Program, after: Program, symbolic: Symbolic | None, clock: Clock) -> Survey:
+        fitter, steering = Fitter(symbolic), set[Term]()
+        integers = {each.symbol for each in parameters(before) if each.role == "integer"}
+        is_dynamic = any(each.role in ("size", "stride", "offset") for each in parameters(before))
+        while True:
+            try:
+                (survey := cls(before, after, fitter, clock, steering))._run()
+                return survey
+            except Undetermined as error:
+                more = integers.intersection(subterms([error.term])) - steering
+                if not (more and (error.is_a_size or steering or is_dynamic)):
+                    raise
+                steering |= more
+
+    @property
+    def shapes(self) -> list[Shape]:
+        """Those on which BEFORE is defined. A function with static shapes has one, which is empty."""
+        return [dict(shape) for shape, outcome in self.outcomes.items() if outcome]
+
+    @property
+    def failure(self) -> Outcome | None:
+        """It is on the last of the shapes."""
+        return next((each for each in self.outcomes.values() if each and each.doubt), None)
+
+    @property
+    def assumed(self) -> Assumed:
+        return set().union(*(each.assumed for each in self.outcomes.values() if each))
+
+    def _run(self) -> None:
+        """Small shapes first. Each size in turn passes every landmark; then all do, while it is cheap."""
+        free = parameters(self.before)
+        integers = [each.symbol for each in free if each.symbol in self.steering]
+        varied = integers + [each.symbol for each in free if each.role == "size"]
+        small = dict(zip(varied, cycle(SMALL)))
+        marks = landmarks([self.before, self.after]) or [max(SMALL)]
+        large = marks[-1] * (2 if marks[-1] <= TWICE_UP_TO else 1) + 1
+        self._fit(small)
+        for odd in dict.fromkeys(varied, 0), dict.fromkeys(varied, 1), small | dict.fromkeys(integers, -1):
+            self._try(odd)
+        for one in varied:
+            self._fit({one: large} | small | {one: large})
+        reached, steps = max(SMALL), self._fit(dict.fromkeys(varied, max(SMALL)))
+        for size in sorted({size for mark in marks for size in (mark, mark + 1)} | {large}):
+            if size > reached and steps * (size / reached) ** min(len(varied), 3) <= SPARE_STEPS:
+                reached, steps = size, self._fit(dict.fromkeys(varied, size)) or steps
+
+    def _fit(self, wishes: Mapping[Term, int]) -> int:
+        return 0 if self.failure else self._try(self.fitter.fit(wishes, self.clock) if wishes else {})
+
+    def _try(self, sizes: Mapping[Term, int]) -> int:
+        """Returns how many steps it took. Gaps between rows, and offsets, vary from shape to shape."""
+        free, gap = parameters(self.before), (len(self.outcomes) + 1) % 3
+        shape = {term.data: size for term, size in sizes.items()}
+        shape |= {each.symbol.data: 3 * gap for each in free if each.role == "offset"}
+        shape = with_strides(free, shape, gap)
+        fixed = {term: term.like(shape[term.data]) for each in free if (term := each.symbol).data in shape}
+        key = tuple(
+            (term.data, value.value if value.width == 1 else value.signed) for term, value in fixed.items()
+        )
+        if not self.failure and key not in self.outcomes:
+            self.outcomes[key] = check_shape(self.before, self.after, fixed, self.clock)
+        return outcome.steps if (outcome := self.outcomes.get(key)) else 0
+
+
+def shape_in_words(shape: Shape, program: Program, source: Source) -> str:
+    """Such as `%a is 3x5, %n = 4`."""
+    words = []
+    for position, text in enumerate(program.entry.argument_types):
+        name, key, type_ = (
+            source.argument_name(program.function, position),
+            f"arg.{position}",
+            read_type(text),
+        )
+        given = {label: number for label, number in shape.items() if f"{label}.".startswith(f"{key}.")}
+        if given and isinstance(type_, MemRefType):
+            sizes, strides = (
+                [given.get(f"{key}.{field}{axis}", number) for axis, number in enumerate(numbers)]
+                for field, numbers in (("size", type_.sizes), ("stride", type_.strides))
+            )
+            layout = f" with strides {strides} and offset {given.get(f'{key}.offset', type_.offset)}"
+            words.append(
+                f"{name} is {'x'.join(map(str, sizes)) or 'one element'}{layout * (not type_.row_major)}"
+            )
+        else:
+            words += (f"{name}{str(label).removeprefix(key)} = {number}" for label, number in given.items())
+    return ", ".join(words)
