@@ -8,7 +8,7 @@ A truth value is a term of width 1. An array of n-bit cells has width -n.
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from functools import reduce
+from functools import lru_cache, reduce
 from itertools import count
 from typing import Any
 from weakref import WeakValueDictionary
@@ -81,6 +81,7 @@ def node(op: str, width: int, args: tuple[Term, ...] = (), data: Any = None) -> 
     return term
 
 
+@lru_cache(maxsize=2**16)  # a run makes the same few again and again
 def const(value: int, width: int = 64) -> Term:
     return node("const", width, (), value & ((1 << width) - 1))
 
@@ -142,10 +143,17 @@ def add(left: Term, right: Term, sign: int = 1) -> Term:
         return left
     if left.value is not None and right.value is not None:
         return const(left.value + sign * right.value, left.width)
+    if right.value is not None:
+        return _shifted(left, sign * right.value)
     parts = [*monomials(left), *((monomial, sign * c) for monomial, c in monomials(right))]
-    if len(parts) > MAX_MONOMIALS and right.value is None and left is not right:
+    if len(parts) > MAX_MONOMIALS and left is not right:
         return node("add", left.width, _ordered(left, right * sign))
     return polynomial(parts, left.width)
+
+
+@lru_cache(maxsize=2**16)  # most addresses are a base plus a constant
+def _shifted(term: Term, constant: int) -> Term:
+    return polynomial([*monomials(term), ((), constant)], term.width)
 
 
 def mul(left: Term, right: Term) -> Term:
@@ -161,10 +169,12 @@ def mul(left: Term, right: Term) -> Term:
 def split_constant(term: Term) -> tuple[Term, int]:
     """The term as something plus a signed constant."""
     first, constant = monomials(term)[0]
-    return (term, 0) if first else (term - constant, to_signed(constant, term.width))
+    return (term, 0) if first else (_shifted(term, -constant), to_signed(constant, term.width))
 
 
 def bitwise(op: str, left: Term, right: Term) -> Term:
+    if left is right and op != "xor":
+        return left
     if left.value is not None:
         left, right = right, left
     if (known := right.value) is not None:
@@ -175,7 +185,7 @@ def bitwise(op: str, left: Term, right: Term) -> Term:
         if known == (1 << left.width) - 1:
             return left if op == "and" else right if op == "or" else ~left
     if left is right:
-        return const(0, left.width) if op == "xor" else left
+        return const(0, left.width)
     left, right = _ordered(left, right)
     if right.op == "not" and right.args[0] is left:
         return const(0 if op == "and" else -1, left.width)
@@ -267,6 +277,8 @@ def less(left: Term, right: Term | int, signed: bool = True) -> Term:
 
 
 def within(index: Term, size: Term) -> Term:
+    if index.value is not None and size.value is not None:
+        return TRUE if index.value < size.value < 1 << size.width - 1 else FALSE
     return ~less(index, 0) & less(index, size)
 
 
