@@ -15,6 +15,8 @@ from gpumemlab.errors import InputError, ToolFailed
 if TYPE_CHECKING:
     from gpumemlab.verifier import Report
 
+INTERRUPTED = 130  # as for any command that Ctrl-C ends
+
 
 def verify(
     paths: Annotated[
@@ -100,7 +102,7 @@ def _verify_lit(paths: list[str], as_json: bool, **options: Any) -> int:
             paths, progress=lambda done, total: bar.update(task, completed=done, total=total), **options
         )
     typer.echo(json.dumps(lit.wording.as_json(report), indent=2) if as_json else repr(report))
-    return report.exit_code
+    return INTERRUPTED if report.interrupted else report.exit_code
 
 
 def _emit(report: Report, folder: Path) -> dict[int, tuple[str, str]]:

@@ -65,9 +65,6 @@ def step_by_step(
     functions: Sequence[FunctionReport], steps: Sequence[Step], judge: Judge
 ) -> list[FunctionReport]:
     """The verdicts on a whole pipeline, improved by those on the steps of it that change the module."""
-    if len(steps) == 1:  # it has been compared already
-        blamed = steps[0].passes
-        return [replace(each, first_bad_pass=blamed) if each.counterexample else each for each in functions]
     references = References(module for step in steps for module in (step.before, step.after))
     chains = {
         index: _Chain(each, references.below([each.name]), references.around([each.name]))
@@ -78,10 +75,13 @@ def step_by_step(
         going = [chain for chain in chains.values() if not chain.fault]
         hopeful = {name for chain in going if not chain.stuck for name in chain.around}
         others = {name for chain in going for name in chain.used} - hopeful
+        asked = ((hopeful, 1.0), (others, HASTE))
+        judged = (
+            each for names, share in asked if names for each in judge(step.before, step.after, names, share)
+        )
         found: dict[str, list[FunctionReport]] = defaultdict(list)
-        for names, share in ((hopeful, 1.0), (others, HASTE)):
-            for each in judge(step.before, step.after, names, share) if names else ():
-                found[each.name].append(each)
+        for each in judged if len(steps) > 1 else functions:  # a lone step is the whole
+            found[each.name].append(each)
         for chain in going:
             chain.add(step, found)
     return [chains[index].result() if index in chains else each for index, each in enumerate(functions)]
@@ -169,7 +169,8 @@ class _Chain:
             return self.whole
         step, doubt = self.doubts[0]
         note = f"the first step that is not proved is {step.passes}, where {doubt.title} is {doubt.verdict}"
-        return replace(self.whole, notes=(note + f": {doubt.reason}" * bool(doubt.reason), *self.whole.notes))
+        note += f": {doubt.reason}" * (doubt.reason not in ("", self.whole.reason))
+        return replace(self.whole, notes=(note, *self.whole.notes))
 
 
 def _signatures(module: Op, function: FunctionReport) -> list[str | None]:

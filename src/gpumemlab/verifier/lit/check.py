@@ -85,10 +85,10 @@ def _unrunnable(case: Case, message: str) -> Skipped:
     first = message.partition("\n")[0]
     if lacking := re.search(r"'([^']*)' does not refer to a registered pass", first):
         return case.skipped(f"mlir-opt lacks the pass {lacking[1]}")
-    if lacking := re.search(r"[Dd]ialect [`'](\w+)' not found", first):
-        return case.skipped(f"mlir-opt lacks the dialect {lacking[1]}")
     if place := re.match(rf"{re.escape(case.path)}:(\d+):\d+: ", first):
-        return Skipped(case.path, int(place[1]), f"mlir-opt cannot read the section: {first[place.end() :]}")
+        lacking = re.search(r"[Dd]ialect [`'](\w+)' not found", first)
+        cause = f"lacks the dialect {lacking[1]}" if lacking else f"cannot read this: {first[place.end() :]}"
+        return Skipped(case.path, int(place[1]), f"mlir-opt {cause}")
     return case.skipped(first)
 
 

@@ -60,6 +60,9 @@ def runs(script: Script) -> Iterator[tuple[int, Stream]]:
         except InputError as error:
             yield line, Refusal(f"cannot read the RUN line: {error}", by_design=False)
             continue
+        if unknown := re.search(r"%(?:if\b|\{[\w:-]+\})", text.partition("FileCheck")[0]):
+            yield line, Refusal(f"the RUN line uses {unknown[0]}, which only lit can expand", by_design=False)
+            continue
         results = _results(found, files)
         tools = [each.words[0] for each in found if each.words[0] not in _CHECKERS]
         if tools and not results:
@@ -107,8 +110,6 @@ def _flags(words: list[str]) -> tuple[list[tuple[str, str]], list[str]]:
 def _through(source: Stream, flags: list[tuple[str, str]], command: Command) -> Stream:
     if "not" in command.words[: next(n for n, word in enumerate(command.words) if _OPT.fullmatch(word))]:
         return Refusal("the RUN line expects mlir-opt to fail")
-    if unknown := [word for word in command.words if re.fullmatch(r"%(?:if|\{[\w:-]+\})", word)]:
-        return Refusal(f"the RUN line uses {unknown[0]}, which only lit can expand", by_design=False)
     if isinstance(source, Refusal):
         return source
     run = replace(source, checks_errors=source.checks_errors or "2>&1" in command.redirects)

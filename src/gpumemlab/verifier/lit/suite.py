@@ -36,8 +36,8 @@ def verify_lit(
     old = None if baseline is None else _compiler(baseline)
     if old and old.path.resolve() == compiler.path.resolve():
         raise InputError(f"the baseline is the build under test, {old.path}; name the other with --mlir")
-    options = Options(compiler.path, old and old.path, real_target(target), timeout, no_alias)
-    report = LitReport([*map(str, files)], _label(compiler), old and _label(old), no_alias)
+    options = Options(compiler.path, old.path if old else None, real_target(target), timeout, no_alias)
+    report = LitReport([*map(str, files)], _label(compiler), _label(old) if old else None, no_alias)
     try:
         found = [each for file in files for each in cases(file)]
         report.skipped += (each for each in found if isinstance(each, Skipped))

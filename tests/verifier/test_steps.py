@@ -1,0 +1,147 @@
+"""How the verdicts on the steps of a pipeline make up the verdict on the whole."""
+
+from dataclasses import replace
+
+import pytest
+
+from gpumemlab import tools
+from gpumemlab.errors import ToolMissing
+from gpumemlab.ir import parse_module
+from gpumemlab.verifier import Cause, Counterexample, FunctionReport, driver, verify
+from gpumemlab.verifier.steps import Step, merged, step_by_step
+from tests.verifier.pairs import function
+from tests.verifier.test_input import WRONG
+
+
+def module(signature="() -> ()", **uses):
+    """Each keyword is a function, with the names that it refers to."""
+    functions = (
+        f'"func.func"() <{{function_type = {signature}, sym_name = "{name}"}}> ({{\n'
+        + "".join(f'"my.use"() {{of = @{other}}} : () -> ()\n' for other in others)
+        + '"func.return"() : () -> ()\n}) : () -> ()\n'
+        for name, others in uses.items()
+    )
+    return parse_module(f'"builtin.module"() ({{\n{"".join(functions)}}}) : () -> ()')
+
+
+def proved(name, *assumptions):
+    return FunctionReport(name, "proved", assumptions=assumptions)
+
+
+def unknown(name):
+    return FunctionReport.unknown(name, Cause.UNPROVED, "too hard")
+
+
+def bounded(name, *shapes):
+    return FunctionReport(name, "bounded", shapes=shapes)
+
+
+def refuted(name):
+    return FunctionReport(name, "refuted", counterexample=Counterexample("result", "it differs", "1", "2"))
+
+
+def composed(whole, *verdicts, modules=None):
+    """What comes of `whole` if the steps a, b and so on have these verdicts."""
+    modules = modules or [module(f="g", g="", h="") for _ in range(len(verdicts) + 1)]
+    steps = [Step("abc"[n], modules[n], modules[n + 1]) for n in range(len(verdicts))]
+
+    def judge(before, after, names, share):
+        return [each for each in verdicts[modules.index(before)] if each.name in names]
+
+    return step_by_step([replace(whole, modules=(modules[0], modules[-1]))], steps, judge)[0]
+
+
+def test_proved_steps_prove_the_whole_under_all_their_assumptions():
+    found = composed(unknown("f"), [proved("f", "one")], [unknown("h")], [proved("g", "two", "one")])
+    assert (found.verdict, found.cause, found.assumptions) == ("proved", None, ("one", "two"))
+    assert found.notes[0].startswith("proved step by step") and found.notes[0].endswith(": a, c")
+
+
+@pytest.mark.parametrize(("asked", "doubted"), ["ff", "fg", "gf"])
+@pytest.mark.parametrize("doubt", [unknown, lambda name: bounded(name, "%n = 1")])
+def test_a_doubt_about_itself_a_callee_or_a_caller_is_no_proof(asked, doubted, doubt):
+    found = composed(bounded(asked, "%n = 2"), [proved("f"), proved("g")], [doubt(doubted)])
+    assert (found.verdict, found.shapes) == ("bounded", ("%n = 2",))
+    assert found.notes[0].startswith(f"the first step that is not proved is b, where @{doubted} is")
+
+
+@pytest.mark.parametrize(
+    ("last", "verdict"), [(proved, "proved"), (unknown, "unknown"), (refuted, "refuted")]
+)
+def test_a_kernel_that_is_outlined_on_the_way_counts(last, verdict):
+    modules = [module(f=""), module(f="k", k=""), module(f="k", k="")]
+    assert composed(unknown("f"), [proved("f")], [last("k")], modules=modules).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("second", "signature", "shapes"),
+    [
+        (bounded("f", "2", "3"), "() -> ()", ("2",)),
+        (bounded("f", "3"), "() -> ()", ()),
+        (bounded("g", "2"), "() -> ()", ()),
+        (bounded("f", "2"), "() -> i1", ()),
+    ],
+)
+def test_bounded_steps_compose_on_the_shapes_that_they_share(second, signature, shapes):
+    modules = [module(f="g", g=""), module(signature, f="g", g=""), module(signature, f="g", g="")]
+    found = composed(unknown("f"), [bounded("f", "1", "2")], [second], modules=modules)
+    assert (found.verdict, found.shapes) == ("bounded" if shapes else "unknown", shapes)
+
+
+def test_a_refuted_step_is_reported_even_after_an_unknown_one():
+    found = composed(unknown("f"), [unknown("f")], [refuted("f")], [refuted("f")])
+    assert (found.verdict, found.first_bad_pass) == ("refuted", "b")
+    assert "as it enters and leaves b" in found.notes[0]
+
+
+@pytest.mark.parametrize(("last", "blamed"), [(proved, "a"), (unknown, None), (refuted, "b")])
+def test_a_pass_is_blamed_only_on_evidence(last, blamed):
+    assert composed(refuted("f"), [unknown("f")], [last("f")]).first_bad_pass == blamed
+
+
+def test_lists_in_assumptions_are_merged():
+    assert merged(["x", "these: b, c", "x", "these: a, b"]) == ("x", "these: a, b, c")
+
+
+TWO_STEPS = function(
+    "(%x: i32) -> i32",
+    """%z = arith.constant 0 : i32
+    %a = arith.muli %x, %x : i32
+    %b = arith.muli %x, %x : i32
+    %c = arith.addi %a, %z : i32
+    %r = arith.addi %c, %b : i32
+    return %r : i32""",
+)
+
+
+@pytest.fixture
+def whole_is_unknown(monkeypatch):
+    def compare(before, after, *, only, **options):
+        report = real(before, after, only=only, **options)
+        doubts = (replace(unknown(each.name), modules=each.modules) for each in report.functions)
+        return report if only else replace(report, functions=tuple(doubts))
+
+    real = driver.compare
+    monkeypatch.setattr(driver, "compare", compare)
+
+
+@pytest.mark.needs("mlir-opt-22")
+@pytest.mark.usefixtures("whole_is_unknown")
+def test_the_compiler_supplies_the_steps():
+    text = TWO_STEPS + WRONG
+    right, wrong = verify(text, passes="func.func(cse,sroa),sroa,canonicalize", mlir=22).functions
+    assert right.verdict == "proved" and right.notes[0].endswith(": func.func(cse), canonicalize")
+    assert (wrong.verdict, wrong.first_bad_pass) == ("refuted", "sroa")
+
+
+@pytest.mark.needs("mlir-opt")
+@pytest.mark.usefixtures("whole_is_unknown")
+def test_a_step_with_no_recording_is_no_error(monkeypatch):
+    def run(name, arguments, *rest, **options):
+        if "--pass-pipeline=builtin.module(cse)" in arguments:
+            raise ToolMissing("not recorded")
+        return real(name, arguments, *rest, **options)
+
+    real = tools.run
+    monkeypatch.setattr(tools, "run", run)
+    assert verify(TWO_STEPS, passes="cse,canonicalize").verdict == "unknown"
