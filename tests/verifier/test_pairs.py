@@ -341,7 +341,7 @@ pair("same atomic", "proved", ATOMIC, "%o =", "%u = arith.addi %x, %x : i32\n%o 
 pair("another atomic", "refuted", ATOMIC, "atomic_rmw addi", "atomic_rmw muli")
 pair(
     "atomic made plain",
-    "unknown",
+    "refuted",
     ATOMIC,
     "%o = memref.atomic_rmw addi %x, %a[] : (i32, memref<i32>) -> i32",
     "%o = memref.load %a[] : memref<i32>\n%s = arith.addi %o, %x : i32\nmemref.store %s, %a[] : memref<i32>",

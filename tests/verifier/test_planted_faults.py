@@ -16,7 +16,7 @@ from gpumemlab.verifier.compiler import PRINTING, Compiler
 from gpumemlab.verifier.pairing import real_target
 from gpumemlab.verifier.refute.concrete import run_concretely
 from gpumemlab.verifier.refute.inputs import Input
-from gpumemlab.verifier.refute.scheduler import Schedule
+from gpumemlab.verifier.refute.schedule import Schedule
 from gpumemlab.verifier.semantics.memory import buffer_address
 from gpumemlab.verifier.semantics.parameters import parameters
 from gpumemlab.verifier.semantics.program import Program

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Container, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 
+from gpumemlab.ir import Op
 from gpumemlab.ir.types import MemRefType, read_type
 from gpumemlab.verifier.refute.inputs import Input, as_memref, buffer_start
-from gpumemlab.verifier.semantics.blocks import Life, Request, Storage
+from gpumemlab.verifier.semantics.blocks import Global, Life, Request, Storage
 from gpumemlab.verifier.semantics.memory import (
     BUFFER_SPACING,
     LOWEST_ADDRESS,
@@ -46,6 +47,13 @@ _PROMISES_A_SIZE = {
 }
 
 
+@dataclass(frozen=True)
+class Raced:
+    """Names what one read of a byte gives, if that depends on the order in which threads run."""
+
+    read: int
+
+
 @dataclass(eq=False)
 class Buffer:
     """An allocation. Offsets count from `base`."""
@@ -56,6 +64,30 @@ class Buffer:
     cells: dict[int, Byte] = field(default_factory=dict)
     overwritten: int = 0  # the last effect that may have changed it
     alive: bool = True
+    maker: Op | None = None  # the op that allocated it
+    variable: Global | None = None
+    per_block: bool = False  # each block of a launch has its own
+
+    @property
+    def site(self) -> Hashable:
+        """Names it alike in every run of one side, whichever threads that holds."""
+        if self.variable:
+            return self.variable.name
+        return (self.maker, self.request.name) if self.request else self.base
+
+    @property
+    def grows(self) -> bool:
+        """Whether it is the caller's, who may have made it as large as BEFORE needs."""
+        return self.request is None and self.variable is None
+
+    @property
+    def is_observable(self) -> bool:
+        """Whether the caller can tell what is left in it."""
+        return self.grows
+
+    @property
+    def constant(self) -> bool:
+        return self.variable is not None and self.variable.constant
 
     @property
     def on_stack(self) -> bool:
@@ -77,13 +109,14 @@ class Buffers:
     ) -> None:
         """`reference` is BEFORE's memory, if this is AFTER's. What the `racy` bytes hold is unknown."""
         self._given, self._reference, self._racy = given, reference, racy
-        self._grows = reference is None or bool(program.argument_attributes & _PROMISES_A_SIZE)
+        self.may_grow = reference is None or bool(program.argument_attributes & _PROMISES_A_SIZE)
         self.outer: dict[int, Buffer] = {}
         self.locals: dict[Term, Buffer] = {}
         self.overwritten = 0  # how often unknown code has run
         self._escaped: dict[Term, Term] = {}  # under the name that both sides share
         self._stored_undefined = False
         self._racy_reads = 0
+        self._trusted: Container[Hashable] | None = None
         for argument, text in zip(given.arguments, given.types, strict=True):
             if isinstance(argument, Descriptor) and isinstance(type_ := read_type(text), MemRefType):
                 self._make_room(argument, layout_of(type_.element, program.target).size)
@@ -95,9 +128,9 @@ class Buffers:
                 raise Unsupported("a memref too large for a counterexample")
             buffer.grow(min(offset, offset + span.start), offset + span.stop)
 
-    def add(self, request: Request, size: int) -> Term:
+    def add(self, request: Request, size: int, maker: Op) -> Term:
         base = local(f"{'after' if self._reference else 'before'}{len(self.locals)}", request.width)
-        self.locals[base] = Buffer(base, range(size), request, alive=not request.born_dead)
+        self.locals[base] = Buffer(base, range(size), request, alive=not request.born_dead, maker=maker)
         return base
 
     def pop_frame(self, first: int) -> None:
@@ -122,7 +155,8 @@ class Buffers:
         """The caller's allocations are as large as BEFORE needs, but a memref's starts at its base."""
         address = buffer.base.value or 0
         if (
-            self._grows
+            self.may_grow
+            and buffer.grows
             and address >= LOWEST_ADDRESS
             and (start >= 0 or not self._given.element_type(address))
         ):
@@ -132,7 +166,9 @@ class Buffers:
     def byte(self, buffer: Buffer, offset: int) -> Byte:
         if self._racy and (buffer.base, offset) in self._racy:
             self._racy_reads += 1
-            return scalar(symbol(f"race{self._racy_reads}", 8), taint(f"race{self._racy_reads}")), 0
+            return scalar(symbol(Raced(self._racy_reads), 8), taint(f"race{self._racy_reads}")), 0
+        if not self.trusts(buffer, offset):
+            return unknown_byte("left out", buffer.base + offset, True)
         if not buffer.alive:
             return POISON_BYTE
         if offset in buffer.cells:
@@ -167,9 +203,16 @@ class Buffers:
         for buffer in [*self.outer.values(), *(self.locals[base] for base in self._escaped)]:
             buffer.cells, buffer.overwritten = {}, self.overwritten
 
-    def blur(self, places: Iterable[Hashable]) -> None:
-        """Threads that did not run may have written these bytes."""
-        self._racy |= frozenset(places)
+    def trust_only(self, places: Container[Hashable]) -> None:
+        """Threads that did not run may have written any other byte."""
+        self._trusted = places
+
+    def trusts(self, buffer: Buffer, offset: int) -> bool:
+        return self._trusted is None or (buffer.base, offset) in self._trusted
+
+    def is_trusted(self, address: Term) -> bool:
+        buffer, offset = self.locate(address)
+        return buffer is None or self.trusts(buffer, offset)
 
     def shared_name(self, value: Value) -> Value:
         """The value with the addresses of local allocations renamed, so that the two sides compare."""

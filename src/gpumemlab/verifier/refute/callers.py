@@ -82,9 +82,9 @@ class Callers:
 
     @classmethod
     def of(cls, before: Program, after: Program, clock: Clock) -> Callers | None:
-        """None if the function may get any input. A private one that nothing uses, as in a test, may too."""
+        """None if the function may get any input."""
         symbols, entry = before.symbols, before.entry
-        if not entry.is_private or not set(symbols.users(entry)) - {entry}:
+        if not has_only_known_callers(before):
             return None
         arrivals: list[_Arrival] = []
         for key, root in symbols.entries.items():
@@ -130,6 +130,11 @@ class Callers:
                 cells = {address: model[bits].value or 0 for address, bits in held.items()}
                 other = replace(given, cells={**given.cells, **cells})
         return other
+
+
+def has_only_known_callers(program: Program) -> bool:
+    """A private function that nothing uses, as in a test, may get any input."""
+    return program.entry.is_private and bool(set(program.symbols.users(program.entry)) - {program.entry})
 
 
 def _hides_every_change(before: Program, after: Program, clock: Clock) -> bool:

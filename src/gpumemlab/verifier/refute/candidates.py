@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, replace
+from itertools import combinations
 
 from gpumemlab.ir.types import MemRefType
 from gpumemlab.models.types import FloatType, PointerType
 from gpumemlab.verifier.prove.symbolic import Symbolic
 from gpumemlab.verifier.refute.inputs import Input
 from gpumemlab.verifier.refute.minimise import Unknown, minimise
-from gpumemlab.verifier.refute.scheduler import Schedule
+from gpumemlab.verifier.refute.schedule import Schedule
 from gpumemlab.verifier.semantics.floating import float_bits
 from gpumemlab.verifier.semantics.grid import ThreadId, id_symbol
 from gpumemlab.verifier.semantics.memory import INITIAL, buffer_address
@@ -75,19 +76,18 @@ def smallest(
     formula, values = least
     numbers = {term.data: substitute(meaning, values).value or 0 for term, meaning in meanings.items()}
     given = Input(program, numbers | {term.data: values[term].value or 0 for term in world.hints.usual})
-    sample = {}
+    suspects = {}
     for launch in range(1, world.launches + 1):
         bx, by, bz, x, y, z = (values[counters[id_symbol(launch, axis)]].value or 0 for axis in range(6))
-        sample[launch] = [ThreadId((bx, by, bz), (x, y, z))]
-    return _with_memory(given, formula, clock), Schedule(sample=sample)
+        suspects[launch] = ThreadId((bx, by, bz), (x, y, z))
+    return _with_memory(given, formula, clock), Schedule(suspects=suspects)
 
 
 def _shapes(program: Program, free: list[Parameter], stage: Stage, alignment: int) -> Term:
     """Views are sound, and each pointer has a buffer of its own or shares an earlier one."""
     conditions = []
-    ops = (op for op, _ in program.ops_run_by(program.function))
-    promised = any(_PROMISES_NO_ALIAS.search(f"{op.name} {op.attributes}") for op in ops)
     pointers = [each for each in free if each.role == "address"]
+    may_overlap = set(overlapping_pairs(program))
     for number, each in enumerate(pointers):
         options, size = [eq(each.symbol, buffer_address(number))], 1
         if stage.skewed and isinstance(each.type, PointerType):
@@ -98,13 +98,24 @@ def _shapes(program: Program, free: list[Parameter], stage: Stage, alignment: in
             view = build(each.type, program.target, lambda n, w: scalar(symbol(n, w)), f"arg.{each.argument}")
             assert isinstance(view, Descriptor)
             conditions.append(_sound_view(view, each.type, stage))
-        for other in range(0 if promised else number):
-            if _space(pointers[other]) == _space(each):
+        for other in range(number):
+            if (pointers[other], each) in may_overlap:
                 gap = each.symbol - buffer_address(other)
                 aligned = eq(gap & gap.like(max(size & -size, alignment) - 1), 0)
                 options.append(less(gap, NEARBY, signed=False) & aligned)
         conditions.append(any_of(options))
     return all_of(conditions)
+
+
+def overlapping_pairs(program: Program) -> list[tuple[Parameter, Parameter]]:
+    """The pointers that a caller may aim at one buffer."""
+    ops = (op for op, _ in program.ops_run_by(program.function))
+    own, *inner = (f"{op.name} {op.attributes}" for op in ops)
+    if any(map(_PROMISES_NO_ALIAS.search, [own.replace("llvm.noalias", ""), *inner])):
+        return []
+    free = (each for each in parameters(program) if each.role == "address")
+    pairs = combinations((each for each in free if each.argument not in program.apart), 2)
+    return [(first, second) for first, second in pairs if _space(first) == _space(second)]
 
 
 def _space(parameter: Parameter) -> object:

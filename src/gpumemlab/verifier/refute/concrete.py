@@ -4,27 +4,32 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import islice
+from math import prod
 from typing import Any
 
 from gpumemlab.ir import Op
 from gpumemlab.verifier.refute.buffers import Buffer, Buffers, unknown_byte
 from gpumemlab.verifier.refute.inputs import Input
-from gpumemlab.verifier.refute.scheduler import Schedule, Scheduler
+from gpumemlab.verifier.refute.schedule import Sampler, Schedule, length
 from gpumemlab.verifier.semantics.blocks import Access, Life, Request
-from gpumemlab.verifier.semantics.dialects.functions import follow, run_function
-from gpumemlab.verifier.semantics.events import Event, EventKind, Signature
+from gpumemlab.verifier.semantics.dialects.functions import run_function
+from gpumemlab.verifier.semantics.events import Event, Signature
+from gpumemlab.verifier.semantics.exhaustive import Exhaustive
 from gpumemlab.verifier.semantics.grid import ThreadId
-from gpumemlab.verifier.semantics.interpreter import at_line, finish, iterate, operands_of, run_op, run_region
-from gpumemlab.verifier.semantics.memory import Byte, byte_value
+from gpumemlab.verifier.semantics.interpreter import finish, run_region
+from gpumemlab.verifier.semantics.memory import Byte
 from gpumemlab.verifier.semantics.program import Program
-from gpumemlab.verifier.semantics.values import Scalar, Value, scalar, terms_of
-from gpumemlab.verifier.semantics.world import Breach, Launch, Loop, Opaque, Steps, Thread, World
+from gpumemlab.verifier.semantics.values import Scalar, Value, scalar
+from gpumemlab.verifier.semantics.world import Breach, Launch, Loop, Opaque, Parallel, Steps, Thread
 from gpumemlab.verifier.smt.clock import Clock
-from gpumemlab.verifier.smt.limits import Unsupported
+from gpumemlab.verifier.smt.limits import TooLarge, Unsupported
 from gpumemlab.verifier.smt.terms import FALSE, TRUE, Term, apply, const, implies, overflows, symbol
 
 GARBAGE = int.from_bytes(b"\xa5" * 32, "little")
+LONG_LOOP = 256
+LOOPS = ("scf.for", "affine.for", "scf.while", "scf.parallel", "scf.forall", "affine.parallel")
 
 
 @dataclass(frozen=True)
@@ -37,6 +42,10 @@ class Touch:
     access: Access
     data: Sequence[Byte]
 
+    @property
+    def span(self) -> range:
+        return range(self.offset, self.offset + self.access.count)
+
 
 @dataclass(frozen=True)
 class Violation:
@@ -45,6 +54,7 @@ class Violation:
     op: Op
     place: ThreadId | None
     events: int  # how many came before it
+    touches: int
 
 
 @dataclass
@@ -75,12 +85,20 @@ def run_concretely(
     while True:
         world = Concrete(program, clock, given, schedule, reference, racy)
         world.run()
-        if reference or world.threads.races.racy <= racy:
+        if reference or world.ending.violation or world.threads.races.racy <= racy:
             return world
         racy |= world.threads.races.racy
 
 
-class Concrete(World):
+def _some_turns(thread: Thread, loop: Loop, indices: Sequence[int]) -> Steps:
+    for index in indices:
+        yield from run_region(thread, loop.op.regions[0], [scalar(loop.lower.like(index))])
+    return []
+
+
+class Concrete(Exhaustive):
+    threads: Sampler
+
     def __init__(
         self,
         program: Program,
@@ -93,17 +111,54 @@ class Concrete(World):
         super().__init__(program, clock)
         self.given, self._reference = given, reference
         self.memory: Buffers = Buffers(program, given, reference.memory if reference else None, racy)
-        self.threads = Scheduler(schedule)
+        # Threads of BEFORE that did not run may need more of the caller's memory.
+        self.memory.may_grow |= reference is not None and reference.sampled
+        self.threads = Sampler(schedule)
         self.ending: Ending = Ending(program.function)
         self.touches: list[Touch] = []
         self.read_inputs: dict[Hashable, int] = {}
+        self.ran_parallel = self.shuffled = False
         self._choices = 0
+        self._block_globals: dict[str, Term] = {}  # the running block's copy of each in shared memory
 
     def run(self) -> None:
         thread = Thread(self, self.program, self.program.function, concurrent=self.program.concurrent)
         with suppress(_Stop):
             self.ending.results = finish(run_function(thread, self.given.arguments))
             self.ending.last_op = thread.op
+        if self.ran_parallel and not self._reference:
+            self._check_iterations()
+
+    def _check_iterations(self) -> None:
+        """The iterations of a parallel loop must not race. Threads may, and then the byte is unknown."""
+        races = self.threads.races
+        self.ending.undecided |= races.equal_writes
+        for race in races.found:
+            if race.first.strand.iteration != race.second.strand.iteration:
+                why = "has iterations that race"
+                self.ending.violation = Violation(why, Breach.UNDEFINED, race.second.op, None, 0, 0)
+
+    @property
+    def place(self) -> ThreadId | None:
+        return self.threads.strand.thread
+
+    @property
+    def sampled(self) -> bool:
+        """Whether some threads or iterations were left out."""
+        return bool(self.threads.counts)
+
+    @property
+    def steps_in_full(self) -> int:
+        """A rough guess at how long the run would have been with nothing left out."""
+        visits = self.threads.schedule.sample.visits if self.threads.schedule.sample else {}
+        shares = {op: prod(counts) // len(visits[op]) for op, counts in self.threads.counts.items()}
+        nests = (prod(shares[outer] for outer in shares if op in outer.walk()) for op in shares)
+        return self.steps * max(nests, default=1)
+
+    def tick(self) -> None:
+        super().tick()
+        if self.steps > self.threads.schedule.most_steps:
+            raise TooLarge(f"a run of more than {self.threads.schedule.most_steps:,} steps")
 
     def input(self, name: Hashable, width: int, usual: int) -> Term:
         self.read_inputs[name] = self.given.numbers.get(name, usual)
@@ -121,7 +176,7 @@ class Concrete(World):
         return scalar(read.bits, value.poison) if self._reference else read
 
     def _violation(self, thread: Thread, why: str, breach: Breach) -> Violation:
-        return Violation(why, breach, thread.op, self.threads.place, len(self.events))
+        return Violation(why, breach, thread.op, self.place, len(self.events), len(self.touches))
 
     def require(self, thread: Thread, condition: Term, why: str, breach: Breach = Breach.UNDEFINED) -> None:
         if breach is Breach.UNMODELLED or (holds := implies(thread.reached, condition)) is TRUE:
@@ -150,9 +205,9 @@ class Concrete(World):
         )
 
     def allocate(self, thread: Thread, request: Request) -> Term:
-        if request.size.signed is None or (request.shared and self.threads.place):
+        if request.size.signed is None or (request.shared and self.place):
             raise Unsupported("an allocation that one run cannot place")
-        base = self.memory.add(request, request.size.signed)
+        base = self.memory.add(request, request.size.signed, thread.op)
         if request.shared and thread.concurrent:
             self.memory.escape([scalar(base)])  # to the other threads of a device function
         return base
@@ -204,26 +259,22 @@ class Concrete(World):
         if data is None:
             span = range(offset, offset + access.count) if inside and usable else ()
             data = [self.memory.byte(buffer, at) for at in span]
-        touch = Touch(writes, thread.op, self.threads.place, buffer, offset, access, data)
+        touch = Touch(writes, thread.op, self.place, buffer, offset, access, data)
         self.touches.append(touch)
         verb = "writes" if writes else "reads"
         if not usable:
             self.require(thread, FALSE, f"{verb} {'a dead alloca' if buffer.on_stack else 'freed memory'}")
+        elif writes and buffer.constant:
+            self.require(thread, FALSE, "writes to a constant")
         elif not inside:
             self.require(thread, FALSE, f"{verb} outside its allocation", Breach.BOUNDS)
-        if self.threads.racing and touch.place and not self._reference:
-            self._note_race(thread, touch, touch.place)
+        seen = data if writes else None
+        self.threads.races.note(self.threads.strand, thread, buffer.base, offset, access, seen)
         return touch
 
-    def _note_race(self, thread: Thread, touch: Touch, place: ThreadId) -> None:
-        commutes = touch.access.commutes and not thread.program.used & {*thread.op.results}
-        kind = touch.access.ordering if commutes else touch.writes
-        for index in range(touch.access.count):
-            value = tuple(terms_of(byte_value(touch.data[index]))) if touch.writes and not commutes else None
-            self.threads.races.note((touch.buffer.base, touch.offset + index), place, kind, value)
-
     def load(self, thread: Thread, access: Access) -> list[Byte]:
-        if (touch := self._touch(thread, access, None)) and touch.data:
+        touch, sample = self._touch(thread, access, None), self.threads.schedule.sample
+        if touch and touch.data and not (sample and touch.buffer.site in sample.doubted):
             return list(touch.data)
         name = f"unknown memory {self.memory.overwritten} {len(self.touches)}"
         return [unknown_byte(name, access.address + at, True) for at in range(access.count)]
@@ -236,45 +287,41 @@ class Concrete(World):
             self.memory.write(None, 0, data, thread.path)
 
     def loop(self, thread: Thread, loop: Loop, carried: Sequence[Value]) -> Steps:
-        def goes_on(running: Term, turn: int) -> bool:
-            if running is not TRUE:
-                raise Unsupported(f"the bounds of {loop.op.name}{at_line(loop.op)}")
-            return True
+        op, bounds = loop.op, [each.signed for each in (loop.lower, loop.upper, loop.step)]
+        if self.threads.schedule.sample and not thread.concurrent and loop.signed and None not in bounds:
+            indices = range(*(bound or 0 for bound in bounds))
+            # An innermost loop often adds to one element, so no part of it could stand alone.
+            has_inner = any(inner.name in LOOPS for child in op.children for inner in child.walk())
+            if (has_inner or length(indices) > LONG_LOOP) and (
+                visits := self.threads.chosen(op, [length(indices)])
+            ) is not None:
+                return _some_turns(thread, loop, [indices[turn] for (turn,) in visits])
+        return super().loop(thread, loop, carried)
 
-        return iterate(thread, loop, carried, goes_on)
-
-    def while_loop(self, thread: Thread, op: Op, carried: Sequence[Value]) -> Steps:
-        ((test,), body), values = op.regions, list(carried)
-        while True:
-            thread.values.update(zip(test.arguments, values, strict=True))
-            for inner in test.ops[:-1]:
-                yield from run_op(thread, inner)
-            condition, *values = operands_of(thread, test.ops[-1])
-            if (again := thread.defined(condition, "condition")) is FALSE:
-                return values
-            if again is not TRUE:
-                raise Unsupported(f"the condition of scf.while{at_line(op)}")
-            values = yield from run_region(thread, body, values)
+    def parallel(self, thread: Thread, loop: Parallel) -> Steps:
+        self.threads.op, self.ran_parallel = loop.op, True
+        return super().parallel(thread, loop)
 
     def launch(self, thread: Thread, launch: Launch) -> list[Value]:
-        overwritten = self.memory.overwritten
-        self.threads.run(thread, launch, self.launches)
+        def workgroup(host: Thread) -> list[Value]:
+            first, self._block_globals = len(self.memory.locals), {}
+            views = launch.workgroup(host)
+            for buffer in islice(reversed(self.memory.locals.values()), len(self.memory.locals) - first):
+                buffer.per_block = True
+            return views
+
+        overwritten, self.threads.op = self.memory.overwritten, launch.op
+        results = super().launch(thread, replace(launch, workgroup=workgroup))
         if self.memory.overwritten > overwritten:  # unknown code may have run after any thread's last store
             self.memory.forget()
-        return thread.fresh(launch.op.result_types, f"launch{self.launches}")
+        return results
 
-    def barrier(self, thread: Thread) -> Steps:
-        if not thread.ids:
-            self.effect(thread, Signature(EventKind.BARRIER, "a barrier"), [])
-        elif thread.path is not TRUE or thread.op.attributes:
-            raise Unsupported(f"the barrier{at_line(thread.op)}")
-        else:
-            self.threads.barriers.add((*thread.calls, thread.op))
-            yield
-        return []
+    def shuffle(self, thread: Thread, value: Scalar, source: Term, members: Term) -> Steps:
+        self.shuffled = True
+        return super().shuffle(thread, value, source, members)
 
     def call(self, thread: Thread, callee: Program, arguments: Sequence[Value]) -> Steps:
-        body, first = follow(thread, callee, arguments), len(self.memory.locals)
+        body, first = super().call(thread, callee, arguments), len(self.memory.locals)
 
         def steps() -> Steps:
             results = yield from body
@@ -283,9 +330,6 @@ class Concrete(World):
             return results
 
         return steps()
-
-    def unmodelled_regions(self, thread: Thread, signature: Signature, operands: Sequence[Value]) -> Steps:
-        raise Unsupported(f"{thread.op.name}{at_line(thread.op)}")
 
     def effect(
         self,
@@ -297,9 +341,7 @@ class Concrete(World):
         detail: Any = None,
     ) -> str:
         shared = [self.memory.shared_name(value) for value in values]
-        self.events.append(
-            Event(signature, thread.reached, shared, thread.op, None, detail, self.threads.place)
-        )
+        self.events.append(Event(signature, thread.reached, shared, thread.op, None, detail, self.place))
         if writes:
             self.memory.forget()
         return f"event{len(self.events)}"

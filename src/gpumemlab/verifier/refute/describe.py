@@ -9,7 +9,7 @@ from itertools import groupby
 from gpumemlab.ir.types import MemRefType, read_type
 from gpumemlab.models.types import ArrayType, FloatType, PointerType, StructType, VectorType
 from gpumemlab.verifier.refute.buffers import Buffer
-from gpumemlab.verifier.refute.concrete import Concrete
+from gpumemlab.verifier.refute.concrete import Concrete, Touch
 from gpumemlab.verifier.refute.counterexample import Argument
 from gpumemlab.verifier.refute.inputs import as_memref, buffer_start
 from gpumemlab.verifier.semantics.floating import float_value
@@ -80,6 +80,13 @@ class Describer:
         if buffer.base.value is None:
             return "workgroup memory" if buffer.request and buffer.request.shared else "a local allocation"
         return self.owner(buffer.base.value) or f"the memory at {buffer.base.value:#x}"
+
+    def place(self, touch: Touch) -> str:
+        name, element = self.buffer(touch.buffer), self.run.given.element_type(touch.buffer.base.value or 0)
+        if element or touch.access.view:
+            size = layout_of(element, self.run.program.target).size if element else touch.access.count
+            return f"element {touch.offset // size} of {name}"
+        return f"byte {touch.offset} of {name}"
 
     def arguments(self) -> Iterator[Argument]:
         given = self.run.given

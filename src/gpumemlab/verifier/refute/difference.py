@@ -13,12 +13,14 @@ from gpumemlab.verifier.refute.buffers import Buffer
 from gpumemlab.verifier.refute.concrete import Concrete, Touch, Violation, run_concretely
 from gpumemlab.verifier.refute.counterexample import Counterexample, Figure, Kind, WrongBytes, WrongElement
 from gpumemlab.verifier.refute.describe import MOST_SHOWN, Describer, hex_bytes
+from gpumemlab.verifier.refute.device import has_company
 from gpumemlab.verifier.refute.inputs import as_memref
+from gpumemlab.verifier.refute.outcome import differs, in_callers_memory, last_write
 from gpumemlab.verifier.refute.ptx_difference import wrong_binding
-from gpumemlab.verifier.refute.sampling import has_company
+from gpumemlab.verifier.refute.races import NewRaces
 from gpumemlab.verifier.semantics.events import Event, EventKind
 from gpumemlab.verifier.semantics.grid import ThreadId
-from gpumemlab.verifier.semantics.memory import Byte, byte_value, from_bytes
+from gpumemlab.verifier.semantics.memory import Byte, from_bytes
 from gpumemlab.verifier.semantics.unknowns import AsmOutput, Coordinate
 from gpumemlab.verifier.semantics.values import Descriptor, layout_of, leaves, refines
 from gpumemlab.verifier.semantics.world import Breach
@@ -41,12 +43,9 @@ def difference(before: Concrete, after: Concrete, source: Source) -> Counterexam
         arguments=tuple(runs.words.arguments()),
         conditions=conditions,
         partly_undefined=any(part.undefined.value != 0 for part in returned),
+        needs_aliasing=before.given.overlaps,
         runs=(before, after),
     )
-
-
-def _differs(expected: Byte, actual: Byte) -> bool:
-    return expected is not actual and refines(byte_value(expected), byte_value(actual)) is FALSE
 
 
 class _Runs:
@@ -78,8 +77,11 @@ class _Runs:
             return self.wrong_address(broken_type) or self.undefined(violation)
         if not alike or after.ending.undecided:
             return None
-        if self.complete() and (found := self.wrong_result() or self.wrong_memory()):
-            return self.wrong_address() or found
+        if self.complete():
+            if (found := self.wrong_result() or self.wrong_memory()) and (address := self.wrong_address()):
+                return address
+            if found := NewRaces(before, after).counterexample(self.source) or found:
+                return found
         understated = None if before.ending.understated else after.ending.understated
         return self.undefined(understated) if understated else None
 
@@ -98,8 +100,7 @@ class _Runs:
 
     def complete(self) -> bool:
         """Whether the runs hold every thread. A thread's work may move to another, so one proves nothing."""
-        alone = not has_company(self.before) or self.before.asm_calls > 0
-        return alone and not self.before.threads.sampled and not self.after.threads.sampled
+        return not has_company(self.before) or self.before.asm_calls > 0
 
     def wrong_ptx(self, number: int, expected: Event, actual: Event) -> Counterexample | None:
         if expected.op.name == "nvvm.inline_ptx" and actual.signature.kind is EventKind.ASM:
@@ -177,6 +178,8 @@ class _Runs:
         shown = self.words.value(expected, type_), self.words.value(actual, type_)
         if views[0].sizes != views[1].sizes:
             return Counterexample("result", "AFTER returns a memref of another shape", *shown, line)
+        if expected.fields == actual.fields and expected.base.value is not None:
+            return None  # the caller's memory is compared as a whole
         for index in islice(
             product(*(range(min(size, MOST_RETURNED_ELEMENTS)) for size in views[0].sizes)),
             MOST_RETURNED_ELEMENTS,
@@ -188,11 +191,13 @@ class _Runs:
                 return Counterexample(
                     "result", "AFTER returns a view of other elements", *shown, line, None, figure
                 )
+            if not self.before.memory.is_trusted(first):
+                continue
             contents = [
                 self.contents(run, at, layout.store_size)
                 for run, at in ((self.before, first), (self.after, second))
             ]
-            if any(map(_differs, *contents)):
+            if any(map(differs, *contents)):
                 values = (
                     self.words.value(from_bytes(data, type_.element, self.target), type_.element)
                     for data in contents
@@ -209,34 +214,13 @@ class _Runs:
         return [run.memory.byte(buffer, at) for at in range(offset, offset + count)] if buffer else []
 
     def wrong_memory(self) -> Counterexample | None:
-        before, after = self.before, self.after
-        copies = "llvm.byval" in before.program.argument_attributes
-        for start in sorted({*before.memory.outer, *after.memory.outer}) if not copies else ():
-            expected, actual = (
-                run.memory.locate((before.memory.outer.get(start) or after.memory.outer[start]).base)[0]
-                for run in (before, after)
-            )
-            assert expected and actual
-            offsets = sorted({*expected.cells, *actual.cells})
-            wrong = [
-                at
-                for at in offsets
-                if _differs(before.memory.byte(expected, at), after.memory.byte(actual, at))
-            ]
-            if wrong:
-                return self.describe_memory(expected, actual, wrong)
-        return None
+        witness = next(in_callers_memory(self.before, self.after), None)
+        return self.describe_memory(*witness) if witness else None
 
     def describe_memory(self, expected: Buffer, actual: Buffer, wrong: list[int]) -> Counterexample:
-        def last_write(run: Concrete, buffer: Buffer) -> Touch | None:
-            writes = (each for each in reversed(run.touches) if each.writes and each.buffer is buffer)
-            return next((each for each in writes if 0 <= wrong[0] - each.offset < each.access.count), None)
-
-        ours = last_write(self.before, expected)
-        write = ours or last_write(self.after, actual)
-        span = (
-            range(write.offset, write.offset + write.access.count) if write else range(wrong[0], wrong[0] + 1)
-        )
+        ours = last_write(self.before, expected, wrong[0])
+        write = ours or last_write(self.after, actual, wrong[0])
+        span = write.span if write else range(wrong[0], wrong[0] + 1)
         inside = [at - span.start for at in wrong if at in span]
         if wrong[0] >= span.start + MOST_SHOWN:  # show a long copy from where it goes wrong
             span = range(wrong[0], span.stop)
@@ -278,7 +262,7 @@ class _Runs:
         for touch in self.before.touches:
             if not touch.writes and touch.op.line and (others := reads[touch.op.line, touch.place]):
                 pairs = enumerate(zip(touch.data, others.pop().data, strict=False))
-                if offsets := [at for at, pair in pairs if _differs(*pair)]:
+                if offsets := [at for at, pair in pairs if differs(*pair)]:
                     return touch, offsets
         return None
 
@@ -294,7 +278,8 @@ class _Runs:
         """The first access that a thread makes, as in BEFORE, but to another place."""
         ours, theirs = _visible(self.before), _visible(self.after)
         for place, touches in ours.items():
-            others = theirs.get(place, [])
+            # Outside a launch, two samples need not hold the same iterations.
+            others = theirs.get(place, []) if place or not (self.before.sampled or self.after.sampled) else []
             if sorted(map(_spot, touches)) == sorted(map(_spot, others)):
                 continue
             for expected, actual in zip(touches, others, strict=False):

@@ -58,6 +58,11 @@ class Input:
         pointers = [each for each in parameters(self.program) if each.role == "address"]
         return {buffer_start(self.numbers[each.symbol.data]): each for each in reversed(pointers)}
 
+    @property
+    def overlaps(self) -> bool:
+        """Whether two arguments point into one buffer."""
+        return sum(each.role == "address" for each in parameters(self.program)) > len(self.buffers)
+
     def element_type(self, address: int) -> Type | None:
         owner = self.buffers.get(buffer_start(address))
         return owner.type.element if owner and isinstance(owner.type, MemRefType) else None

@@ -1,48 +1,92 @@
-"""Finds the bytes whose value depends on the order in which a launch's threads run."""
+"""A race that only AFTER has, and that reaches what the caller sees."""
 
 from __future__ import annotations
 
-from collections.abc import Hashable
 from dataclasses import dataclass
+from functools import cached_property
 
-from gpumemlab.verifier.semantics.grid import Coordinates, ThreadId
+from gpumemlab.verifier.refute.buffers import Raced
+from gpumemlab.verifier.refute.concrete import Concrete
+from gpumemlab.verifier.refute.counterexample import Counterexample
+from gpumemlab.verifier.refute.describe import Describer
+from gpumemlab.verifier.refute.outcome import Witness, in_callers_memory, in_returned_memory
+from gpumemlab.verifier.semantics.exhaustive import Undetermined
+from gpumemlab.verifier.semantics.memory import Byte
+from gpumemlab.verifier.semantics.races import Race, Use
+from gpumemlab.verifier.semantics.values import Scalar, leaves
+from gpumemlab.verifier.smt.terms import FALSE, subterms
+from gpumemlab.verifier.source import Source
 
 
 @dataclass
-class _Users:
-    """Enough about one kind of access to a byte to tell whether a new one is concurrent with any."""
+class NewRaces:
+    before: Concrete
+    after: Concrete
 
-    first_block: Coordinates
-    phase: int
-    threads: set[Coordinates]
-    value: Hashable
+    @cached_property
+    def races(self) -> list[Race]:
+        """None if atomics or unknown ops may order the threads."""
+        ours, theirs = self.before.threads.races, self.after.threads.races
+        if theirs.atomics_compete or self.before.events or self.after.events or self.after.ending.undecided:
+            return []
+        if not ours.found:
+            return theirs.found
+        shared = {buffer.base for buffer in self.before.memory.outer.values()}
+        return [race for race in theirs.found if race.block in shared and race[:2] not in ours.racy]
+
+    @cached_property
+    def _doubtful(self) -> Concrete | None:
+        """AFTER with the raced bytes unknown. None if they decide where it goes."""
+        run, racy = self.after, frozenset(race[:2] for race in self.races)
+        world = Concrete(run.program, run.clock, run.given, run.threads.schedule, self.before, racy)
+        try:
+            world.run()
+        except Undetermined:
+            return None
+        return None if world.ending.undecided else world
+
+    def witness(self) -> Witness | None:
+        """Bytes that BEFORE decides, and that a race decides in AFTER."""
+        if not (self.races and (after := self._doubtful)):
+            return None
+        found = (each(self.before, after, _raced_byte) for each in (in_callers_memory, in_returned_memory))
+        return next((witness for some in found for witness in some), None)
+
+    def _matter(self) -> bool:
+        """A pass may add a load whose value is never used."""
+        if (after := self._doubtful) is None:
+            return not self.before.sampled
+        results = (leaves(tuple(run.ending.results or ())) for run in (self.before, after))
+        return any(map(_raced, *results)) or self.witness() is not None
+
+    def counterexample(self, source: Source) -> Counterexample | None:
+        if not (self.races and self._matter()):
+            return None
+        race = self.races[0]
+        touch = next(
+            each
+            for each in self.after.touches
+            if each.op is race.second.op and each.buffer.base is race.block and race.offset in each.span
+        )
+
+        def account(use: Use) -> str:
+            line = f" at line {use.op.line}{' of AFTER' * (not source.shared)}" if use.op.line else ""
+            return f"{use.strand} {'reads' if use.data is None else 'writes'} it{line}"
+
+        return Counterexample(
+            "race",
+            f"AFTER has a race on {Describer(self.before, source).place(touch)}",
+            "no race",
+            f"{account(race.first)}, and {account(race.second)}, in either order",
+            race.second.op.line if source.shared else None,
+        )
 
 
-class Races:
-    """Blocks must run one after another, and within a block every thread from one barrier to the next."""
+def _raced(expected: Scalar, actual: Scalar) -> bool:
+    if expected.poison is not FALSE or expected.undefined.value != 0 or actual.poison.value is not None:
+        return False
+    return any(isinstance(term.data, Raced) for term in subterms([actual.bits]))
 
-    def __init__(self) -> None:
-        self.racy: set[Hashable] = set()
-        self.users: dict[Hashable, dict[Hashable, _Users]] = {}
-        self.phase = 0
 
-    def next_launch(self) -> None:
-        self.users = {}
-
-    def next_phase(self) -> None:
-        self.phase += 1
-
-    def note(self, byte: Hashable, place: ThreadId, kind: Hashable, value: Hashable = None) -> None:
-        """Accesses of one kind and value commute: reads, equal writes, additions whose result is unused."""
-        kinds = self.users.setdefault(byte, {})
-        for other, users in kinds.items():
-            neighbours = users.phase == self.phase and users.threads != {place.thread}
-            if (neighbours or users.first_block != place.block) and (other, users.value) != (kind, value):
-                self.racy.add(byte)
-        users = kinds.setdefault(kind, _Users(place.block, self.phase, set(), value))
-        if users.phase != self.phase:
-            users.phase, users.threads = self.phase, set()
-        if len(users.threads) < 2:
-            users.threads.add(place.thread)
-        if users.value != value:
-            users.value = object()
+def _raced_byte(expected: Byte, actual: Byte) -> bool:
+    return _raced(expected[0], actual[0])

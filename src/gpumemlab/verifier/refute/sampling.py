@@ -1,91 +1,139 @@
-"""What one thread can show about the rest: of a launch that is too large to run, or of a device function."""
+"""What a few threads and iterations can show about a run that is too large to make in full.
+
+A byte ends up as in a full run if the sample holds every visit that writes it, and every visit that writes
+what the sample reads. Z3 names the visits that are missing.
+"""
 
 from __future__ import annotations
 
-from gpumemlab.verifier.prove.lockstep import Lockstep
-from gpumemlab.verifier.prove.vacuity import kindly
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import product
+
+from gpumemlab.verifier.refute.buffers import Buffer
 from gpumemlab.verifier.refute.concrete import Concrete, Touch
-from gpumemlab.verifier.semantics.events import EventKind
-from gpumemlab.verifier.semantics.grid import id_symbol, known_extents
-from gpumemlab.verifier.semantics.parameters import parameters
-from gpumemlab.verifier.semantics.unknowns import Coordinate
-from gpumemlab.verifier.semantics.values import Scalar
-from gpumemlab.verifier.smt.clock import Clock
-from gpumemlab.verifier.smt.solver import Model, solve
-from gpumemlab.verifier.smt.terms import TRUE, Term, all_of, any_of, const, eq, less, substitute, symbol
+from gpumemlab.verifier.refute.footprint import AnyVisit, Footprint, Reach
+from gpumemlab.verifier.refute.schedule import Sample
+from gpumemlab.verifier.smt.limits import TooLarge
+from gpumemlab.verifier.smt.solver import solve
+from gpumemlab.verifier.smt.terms import (
+    FALSE,
+    Term,
+    all_of,
+    any_of,
+    const,
+    eq,
+    less,
+    rewrite,
+    symbol,
+)
 
-MOST_TOUCHES = 64
-
-
-def has_company(run: Concrete) -> bool:
-    """Whether this is one thread of a device function, and others run beside it."""
-    read = {name: value for name, value in run.read_inputs.items() if isinstance(name, Coordinate)}
-    others = any(value != name.is_extent for name, value in read.items())
-    return others or bool(run.read_inputs and known_extents(run.program.function))
-
-
-def leaves_threads_out(run: Concrete) -> bool:
-    return run.threads.sampled or has_company(run)
+MOST_WRITERS = 6  # that are added for one buffer at a time
+MOST_SPANS = 64
+MOST_PAIRS = 400
 
 
-class AllThreads:
-    """Every thread of the program that `run` sampled, on the same input."""
+class Others:
+    """The threads and iterations that one side's sample leaves out."""
 
-    def __init__(self, run: Concrete, clock: Clock) -> None:
-        self.run, self.clock = run, clock
-        self.world = Lockstep.of(run.program, clock)
-        numbers = run.given.numbers
-        self.values = {
-            each.symbol: each.symbol.like(numbers[each.symbol.data]) for each in parameters(run.program)
-        }
-        self.values |= {
-            symbol(name): const(n)
-            for name, n in run.read_inputs.items()
-            if isinstance(name, Coordinate) and name.is_extent
-        }
+    def __init__(self, run: Concrete, sample: Sample) -> None:
+        self._first_run, self._sample = run, sample
 
-    def _here(self, formula: Term) -> Term:
-        return substitute(kindly(formula, self.world.hints.pins), self.values)
+    @cached_property
+    def footprint(self) -> Footprint:
+        return Footprint(self._first_run)
 
-    def undefined_one(self) -> Model | None:
-        """If some thread is undefined, the ids that it reads as a device function."""
-        undefined = self._here(all_of(self.world.conditions.facts) & ~self.world.conditions.definedness())
-        return solve(undefined, self.clock, [*self.world.hints.extents])
+    def _example(self, condition: Term, wanted: Sequence[Term] = ()) -> dict[Term, Term] | None:
+        return solve(self.footprint.exists & condition, self._first_run.clock, wanted)
 
-    def may_disturb(self, touch: Touch) -> bool:
-        """Whether a thread that did not run may write these bytes."""
-        if touch.buffer.request or self.world.effects or not self.world.launches == self.run.launches == 1:
+    @cached_property
+    def are_defined(self) -> bool:
+        """A race between the iterations of a parallel loop counts against it."""
+        return self._example(~all_of(self.footprint.needs) | any_of(self._parallel_races())) is None
+
+    def _parallel_races(self) -> Iterator[Term]:
+        sharing: dict[tuple[AnyVisit, Buffer], list[Reach]] = defaultdict(list)
+        for reach in self.footprint.reaches:
+            for visit in (each for each in reach.around if each.is_parallel):
+                sharing[visit, reach.buffer].append(reach)
+        for (visit, _), reaches in sharing.items():
+            pairs = [(a, b) for a in reaches if a.writes for b in reaches if not (a.atomic and b.atomic)]
+            if len(pairs) > MOST_PAIRS:
+                raise TooLarge("a parallel loop with this many accesses")
+            # A second iteration has its own copy of every symbol that was made since the loop began.
+            twins = {s: symbol(("twin", s.data), s.width) for s in self.footprint.symbols[visit.since :]}
+            for ours, theirs in pairs:
+                guard, offset, *ids = rewrite([theirs.guard, theirs.offset, *visit.ids], twins.get)
+                apart = ~all_of(map(eq, visit.ids, ids))
+                yield ours.guard & guard & apart & _overlaps(ours, offset, theirs.count)
+
+    def add_sources(self, run: Concrete, touches: Iterable[Touch]) -> bool:
+        """Add those that write what these touches read. Returns whether the sample changed."""
+        if not run.threads.counts:
+            return False
+        if run.shuffled and self._add_whole_blocks(run):
             return True
-        (place,) = self.run.threads.schedule.sample[1]
-        sampled = all_of(eq(id_symbol(1, axis), n) for axis, n in enumerate(place.block + place.thread))
-        start, writes = const((touch.buffer.base.value or 0) + touch.offset), []
-        for event in self.world.events:
-            if event.signature.kind is EventKind.WRITE and isinstance(address := event.values[0], Scalar):
-                length = len(event.values) - 1
-                overlaps = less(
-                    address.bits - start + (length - 1), touch.access.count + length - 1, signed=False
-                )
-                writes.append(event.guard & overlaps)
-        # An axis of one thread has no symbol, and its id is 0.
-        absent = {id_symbol(1, axis) for axis in range(6)} - {
-            each.symbol for each in self.world.hints.counters
-        }
-        unused = all_of(eq(id_, 0) for id_ in sorted(absent, key=lambda id_: id_.data)) if absent else TRUE
-        return solve(self._here(any_of(writes) & unused & ~sampled), self.clock) is not None
+        read: dict[Hashable, tuple[Buffer, set[int]]] = {}
+        for touch in touches:
+            if not touch.writes and touch.buffer.site not in self._sample.doubted:
+                read.setdefault(touch.buffer.site, (touch.buffer, set()))[1].update(touch.span)
+        changed = False
+        for buffer, offsets in read.values():
+            added = self.add_writers(run, buffer, offsets)
+            if added is None and not (buffer.per_block and self._add_whole_blocks(run)):
+                self._sample.doubted.add(buffer.site)
+            changed |= added != 0
+        return changed
+
+    def add_writers(self, run: Concrete, buffer: Buffer, offsets: Iterable[int]) -> int | None:
+        """Add those that write these bytes. Returns how many there were, or None if they are too many."""
+        if not run.threads.counts:
+            return 0
+        if self.footprint.events:
+            return None
+        spans, added = _spans(offsets), 0
+        hits: dict[tuple[AnyVisit, ...], Term] = defaultdict(lambda: FALSE)
+        for reach in self.footprint.reaches:
+            if reach.writes and reach.buffer.site == buffer.site:
+                around = tuple(visit for visit in reach.around if visit.op in self._sample.visits)
+                hit = any_of(_overlaps(reach, const(span.start), len(span)) for span in spans)
+                hits[around] |= reach.guard & hit
+        for around, hit in hits.items():
+            if buffer.per_block:
+                hit &= all_of(self._is_among(visit, 3) for visit in around if visit.is_launch)
+            ids = [id_ for visit in around for id_ in visit.ids]
+            while found := self._example(hit & ~all_of(map(self._is_among, around)), ids):
+                if (added := added + 1) > MOST_WRITERS:
+                    return None
+                for visit in around:
+                    self._sample.visits[visit.op].add(tuple(found[id_].value or 0 for id_ in visit.ids))
+        return added
+
+    def _is_among(self, visit: AnyVisit, axes: int | None = None) -> Term:
+        """Whether the sample has this visit, or one that agrees with it on the first few axes."""
+        visits = {each[:axes] for each in self._sample.visits[visit.op]}
+        return any_of(all_of(map(eq, visit.ids, each)) for each in sorted(visits))
+
+    def _add_whole_blocks(self, run: Concrete) -> bool:
+        launches = {visit.op for each in self.footprint.reaches for visit in each.around if visit.is_launch}
+        changed = False
+        for op in launches & run.threads.counts.keys():
+            visits, threads = self._sample.visits[op], [*product(*map(range, run.threads.counts[op][3:]))]
+            whole = {block + thread for block in {each[:3] for each in visits} for thread in threads}
+            changed |= not whole <= visits
+            visits |= whole
+        return changed
 
 
-def rule_out_others(before: Concrete, after: Concrete, clock: Clock) -> None:
-    """If no other thread writes what the sampled one reads, its own bytes are as in a full run.
+def _overlaps(reach: Reach, start: Term, count: int) -> Term:
+    return less(reach.offset - start + (reach.count - 1), count + reach.count - 1, signed=False)
 
-    The runs are then marked complete, with all other bytes unknown.
-    """
-    touches = before.touches + after.touches
-    if not (before.threads.sampled and after.threads.sampled) or len(touches) > MOST_TOUCHES:
-        return
-    sides = AllThreads(before, clock), AllThreads(after, clock)
-    disturbed = [touch for touch in touches if any(side.may_disturb(touch) for side in sides)]
-    if all(touch.writes for touch in disturbed):
-        unknown = {(t.buffer.base, t.offset + at) for t in disturbed for at in range(t.access.count)}
-        before.memory.blur(unknown)
-        before.threads.count_as_complete()
-        after.threads.count_as_complete()
+
+def _spans(offsets: Iterable[int]) -> list[range]:
+    """The bytes as runs of neighbours, or as one run around them all if those would be many."""
+    spans: list[range] = []
+    for offset in sorted(offsets):
+        start = spans.pop().start if spans and spans[-1].stop == offset else offset
+        spans.append(range(start, offset + 1))
+    return spans if len(spans) <= MOST_SPANS else [range(spans[0].start, spans[-1].stop)]

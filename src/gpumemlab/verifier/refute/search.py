@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import tee
+from itertools import islice, tee
 
 from gpumemlab.verifier.prove.refinement import Comparison
 from gpumemlab.verifier.prove.symbolic import Symbolic
@@ -12,6 +12,7 @@ from gpumemlab.verifier.prove.unrolled import Unrolled
 from gpumemlab.verifier.prove.vacuity import at_corners, kindly
 from gpumemlab.verifier.refute.callers import Callers
 from gpumemlab.verifier.refute.candidates import Stage, smallest
+from gpumemlab.verifier.refute.concrete import LOOPS
 from gpumemlab.verifier.refute.counterexample import Counterexample
 from gpumemlab.verifier.refute.trial import IMPLIES_ALIGNMENT, Trial, Undefined, may_rule_out_inputs
 from gpumemlab.verifier.semantics.alignment import as_arithmetic, has_claim
@@ -61,11 +62,21 @@ class Search:
             return None
         return self._in_stages() or self._misaligned() or self._straying()
 
-    def _in_stages(self) -> Counterexample | None:
+    def near_the_proof(self, *, apart: bool) -> Counterexample | None:
+        """Only what is quick: the failed proof's own goals, or where there is no loop, its mismatch."""
+        has_loop = any(op.name in LOOPS for op in self.before.ops + self.after.ops)
+        if not self.attempt or (self.attempt.mismatch and has_loop):
+            return None
+        stages = [stage for stage in STAGES[:4] if stage.plain or not apart]
+        return self._in_stages(stages, islice(self._comparisons(), 1))
+
+    def _in_stages(
+        self, stages: Sequence[Stage] = STAGES, targets: Iterator[tuple[Symbolic, Term]] | None = None
+    ) -> Counterexample | None:
         tried: set[object] = set()
         spent: set[object] = set()  # more bits would give the same candidate, or only take longer
         # Each stage gets its own pass over comparisons that are made only once, and only when needed.
-        for stage, comparisons in zip(STAGES, tee(self._comparisons(), len(STAGES)), strict=True):
+        for stage, comparisons in zip(stages, tee(targets or self._comparisons(), len(stages)), strict=True):
             for world, formula in comparisons:
                 if (line := (world, replace(stage, bits=0))) in spent or (stage.directed and world in spent):
                     continue

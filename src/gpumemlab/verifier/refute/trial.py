@@ -2,22 +2,26 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import get_args
 
 from gpumemlab.ir.text import dictionary, inside
 from gpumemlab.verifier.refute.callers import Callers
 from gpumemlab.verifier.refute.concrete import Concrete, run_concretely
 from gpumemlab.verifier.refute.counterexample import Counterexample
+from gpumemlab.verifier.refute.device import has_company, undefined_companion
 from gpumemlab.verifier.refute.difference import difference
-from gpumemlab.verifier.refute.inputs import Input
-from gpumemlab.verifier.refute.sampling import AllThreads, leaves_threads_out, rule_out_others
-from gpumemlab.verifier.refute.scheduler import Schedule
+from gpumemlab.verifier.refute.inputs import Fill, Input
+from gpumemlab.verifier.refute.partial import PartialRuns
+from gpumemlab.verifier.refute.schedule import Corner, Schedule
 from gpumemlab.verifier.semantics.catalogue import is_foreign
 from gpumemlab.verifier.semantics.grid import ThreadId, id_symbol
 from gpumemlab.verifier.semantics.program import Program, attributes_at
 from gpumemlab.verifier.semantics.promises import of_llvm, unknown_promises
 from gpumemlab.verifier.semantics.world import Breach
 from gpumemlab.verifier.smt.clock import Clock
+from gpumemlab.verifier.smt.limits import TooLarge, Unsupported
 from gpumemlab.verifier.smt.solver import Model
 from gpumemlab.verifier.smt.terms import (
     const,
@@ -25,6 +29,10 @@ from gpumemlab.verifier.smt.terms import (
 from gpumemlab.verifier.source import Source
 
 MOST_REFITS = 3
+QUICK_STEPS = 3000
+"""A run that takes more is first made on samples."""
+
+_FILLS_FOR_INDICES: tuple[Fill, ...] = "alternating", "zero"
 IMPLIES_ALIGNMENT = {"llvm.byval", "llvm.byref", "llvm.sret"}
 _KEPT_BY_EVERY_INPUT = IMPLIES_ALIGNMENT | {
     f"llvm.{name}"
@@ -45,6 +53,10 @@ class Undefined:
     """BEFORE is not defined on the input."""
 
     ids: Model | None = None  # of a thread in which it is not
+    reads: bool = False  # so other data may help
+
+
+Outcome = Counterexample | Undefined | None
 
 
 @dataclass
@@ -54,57 +66,83 @@ class Trial:
     source: Source
     callers: Callers | None = None  # if only they can call it
     strict: bool = True  # BEFORE must meet its preferences
+    steps: int = 0  # that all its runs have taken
 
-    def on(self, given: Input, schedule: Schedule, clock: Clock) -> Counterexample | Undefined | None:
-        expected = run_concretely(self.before, given, clock, schedule)
+    def on(self, given: Input, schedule: Schedule, clock: Clock) -> Outcome:
+        outcome = self._at_any_size(given, schedule, clock)
         # Numbers in memory may be indices, which the usual fill puts out of bounds.
-        if expected.ending.violation and any(not touch.writes for touch in expected.touches):
-            expected = run_concretely(self.before, replace(given, fill="alternating"), clock, schedule)
-            if expected.ending.violation:
-                expected = run_concretely(self.before, replace(given, fill="zero"), clock, schedule)
-        if expected.ending.violation:
-            return Undefined(_ids(expected.ending.violation.place, expected.launches))
-        if self.strict and expected.ending.strayed:
-            return Undefined()
-        if (ids := _undefined_thread(expected, clock)) is not None:
-            return Undefined(ids)
-        return self._reached(expected, clock)
+        for fill in _FILLS_FOR_INDICES:
+            if isinstance(outcome, Undefined) and outcome.reads:
+                outcome = self._at_any_size(replace(given, fill=fill), schedule, clock)
+        return self._reached(outcome, schedule, clock) if isinstance(outcome, Counterexample) else outcome
 
-    def _reached(self, expected: Concrete, clock: Clock) -> Counterexample | None:
+    def _reached(self, found: Counterexample, schedule: Schedule, clock: Clock) -> Counterexample | None:
         """A counterexample to a private function must also have the memory that a caller gives it."""
         for _ in range(MOST_REFITS):
-            found = self._confirm(expected, clock)
-            if not (found and found.runs and self.callers):
+            if not (found.runs and self.callers):
                 return found
-            if (given := self.callers.with_their_memory(found.runs, clock)) is expected.given:
+            if (given := self.callers.with_their_memory(found.runs, clock)) is found.runs[0].given:
                 return found
-            if given is None:
+            if not isinstance(other := given and self._at_any_size(given, schedule, clock), Counterexample):
                 break
-            expected = run_concretely(self.before, given, clock, expected.threads.schedule)
-            if expected.ending.violation or (self.strict and expected.ending.strayed):
-                break
+            found = other
         return None
 
-    def _confirm(self, expected: Concrete, clock: Clock) -> Counterexample | None:
-        if expected.ending.undecided or self._rewrites_foreign_ops() or not _keeps_to_its_effects(expected):
-            return None
-        for backwards in (False, True)[: 1 + (expected.launches > 0 and not expected.threads.sampled)]:
-            schedule = replace(expected.threads.schedule, backwards=backwards)
-            actual = run_concretely(self.after, expected.given, clock, schedule, expected)
-            if not actual.ending.violation:
-                rule_out_others(expected, actual, clock)
-            elif actual.ending.violation.breach is Breach.BOUNDS and self._may_be_larger(expected, actual):
-                return None
-            if found := difference(expected, actual, self.source):
+    def _at_any_size(self, given: Input, schedule: Schedule, clock: Clock) -> Outcome:
+        """In full if that is quick. Otherwise on samples, and only then in full, if the schedule allows."""
+        with suppress(TooLarge):
+            return self._in_full(given, replace(schedule, most_steps=QUICK_STEPS), clock)
+        self.steps += QUICK_STEPS
+        for corner in get_args(Corner)[: 1 if schedule.suspects else None]:
+            runs, settled = PartialRuns(self.before, self.after, given, schedule, corner, clock), False
+            with suppress(Unsupported):
+                settled = runs.settle()
+            self.steps += runs.steps
+            expected, actual = runs.expected, runs.actual
+            if settled and (undefined := self._undefined(expected, clock)):
+                return undefined
+            if settled and actual and (found := self._judge(expected, actual)):
                 return found
-        return None
+            if actual and not (expected.sampled or actual.sampled):
+                return None
+        whole = max(run.steps_in_full for run in (expected, actual) if run)
+        return self._in_full(given, schedule, clock) if whole <= schedule.most_in_full else None
+
+    def _in_full(self, given: Input, schedule: Schedule, clock: Clock) -> Outcome:
+        expected = run_concretely(self.before, given, clock, schedule)
+        self.steps += expected.steps
+        if (outcome := self._undefined(expected, clock)) or expected.ending.undecided:
+            return outcome
+        for order in (schedule, replace(schedule, backwards=True)):
+            actual = run_concretely(self.after, given, clock, order, expected)
+            self.steps += actual.steps
+            if (found := self._judge(expected, actual)) or not actual.threads.races.racy:
+                break
+        return found
+
+    def _undefined(self, run: Concrete, clock: Clock) -> Undefined | None:
+        if violation := run.ending.violation:
+            reads = any(not touch.writes for touch in run.touches)
+            return Undefined(_ids(violation.place, run.launches), reads)
+        if self.strict and run.ending.strayed:
+            return Undefined()
+        ids = undefined_companion(run, clock)
+        return None if ids is None else Undefined(ids)
+
+    def _judge(self, expected: Concrete, actual: Concrete) -> Counterexample | None:
+        if self._rewrites_foreign_ops() or not _keeps_to_its_effects(expected):
+            return None
+        violation = actual.ending.violation
+        if violation and violation.breach is Breach.BOUNDS and self._may_be_larger(expected, actual):
+            return None
+        return difference(expected, actual, self.source)
 
     def _may_be_larger(self, expected: Concrete, actual: Concrete) -> bool:
         """A caller, or a thread that did not run, may show that AFTER stayed inside the allocation."""
-        if actual.touches[-1].buffer.request:
+        if not actual.touches[-1].buffer.grows:
             return False
         unbounded = not all(touch.access.backed for touch in expected.touches)
-        return self.callers is not None or (unbounded and leaves_threads_out(expected))
+        return self.callers is not None or (unbounded and (expected.sampled or has_company(expected)))
 
     def _rewrites_foreign_ops(self) -> bool:
         """Then the pass knows what they mean, and so where they are undefined."""
@@ -133,8 +171,3 @@ def _ids(place: ThreadId | None, launch: int) -> Model | None:
     return (
         {id_symbol(launch, i): const(n) for i, n in enumerate(place.block + place.thread)} if place else None
     )
-
-
-def _undefined_thread(run: Concrete, clock: Clock) -> Model | None:
-    """Among the threads that this run left out."""
-    return AllThreads(run, clock).undefined_one() if leaves_threads_out(run) else None

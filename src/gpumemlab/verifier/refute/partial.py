@@ -1,0 +1,103 @@
+"""Runs a sample of each side, and grows the two until a difference between them holds of the whole."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import replace
+
+from gpumemlab.verifier.refute.concrete import Concrete, run_concretely
+from gpumemlab.verifier.refute.inputs import Input
+from gpumemlab.verifier.refute.outcome import Witness, in_callers_memory, in_returned_memory, last_write
+from gpumemlab.verifier.refute.races import NewRaces
+from gpumemlab.verifier.refute.sampling import Others
+from gpumemlab.verifier.refute.schedule import Corner, Sample, Schedule
+from gpumemlab.verifier.semantics.program import Program
+from gpumemlab.verifier.semantics.values import refines
+from gpumemlab.verifier.smt.clock import Clock
+from gpumemlab.verifier.smt.terms import FALSE, TRUE
+
+MOST_ROUNDS = 8
+
+
+class PartialRuns:
+    def __init__(
+        self, before: Program, after: Program, given: Input, schedule: Schedule, corner: Corner, clock: Clock
+    ) -> None:
+        self._after, self._samples = after, (Sample(corner), Sample(corner))
+        self._schedules = [replace(schedule, sample=sample) for sample in self._samples]
+        self.expected = run_concretely(before, given, clock, self._schedules[0])
+        self.actual: Concrete | None = None
+        self.steps = self.expected.steps
+        self._ours = Others(self.expected, self._samples[0])
+        self._theirs: Others | None = None
+
+    def settle(self) -> bool:
+        """Whether the runs may now be compared. If BEFORE's ends in a violation, that is real."""
+        for _ in range(MOST_ROUNDS):
+            expected, sizes = self.expected, [sample.size for sample in self._samples]
+            if expected.ending.violation or expected.ending.undecided:
+                self._ours.add_sources(expected, expected.touches)
+                promising = expected.ending.violation is not None
+            else:
+                if self.actual is None:
+                    self.actual = self._run(self._after, self._schedules[1], expected)
+                promising = self._grow(expected, self.actual)
+            if sizes == [sample.size for sample in self._samples]:
+                return promising and (not (self.actual and expected.sampled) or self._ours.are_defined)
+            self.actual = None
+            if sizes[0] != self._samples[0].size:
+                self.expected = self._run(expected.program, self._schedules[0], None)
+        return False
+
+    def _run(self, program: Program, schedule: Schedule, reference: Concrete | None) -> Concrete:
+        run = run_concretely(program, self.expected.given, self.expected.clock, schedule, reference)
+        self.steps += run.steps
+        return run
+
+    def _grow(self, expected: Concrete, actual: Concrete) -> bool:
+        """Add what the next difference rests on. Returns whether there is one to look at."""
+        ours = self._ours
+        theirs = self._theirs = self._theirs or Others(actual, self._samples[1])
+        if not (expected.sampled or actual.sampled):
+            return True
+        if violation := actual.ending.violation:
+            theirs.add_sources(actual, actual.touches[: violation.touches])
+            return True
+        found = [*in_callers_memory(expected, actual), *in_returned_memory(expected, actual)]
+        if not (found or _may_hide_a_difference(expected, actual)):
+            return False
+        if ours.add_sources(expected, expected.touches) | theirs.add_sources(actual, actual.touches):
+            return True
+        trusted: set[Hashable] = set()
+        if raced := NewRaces(expected, actual).witness():
+            span = _element(expected, actual, raced)
+            if ours.add_writers(expected, raced.expected, span) == 0:
+                trusted = {(raced.expected.base, at) for at in span}
+        elif found:
+            span = _element(expected, actual, witness := found[0])
+            sides = (ours, expected, witness.expected), (theirs, actual, witness.actual)
+            if [others.add_writers(run, buffer, span) for others, run, buffer in sides] != [0, 0]:
+                return False
+            trusted = {(witness.expected.base, at) for at in span}
+        if trusted or not raced:
+            expected.memory.trust_only(trusted)
+        return bool(trusted or not raced)
+
+
+def _may_hide_a_difference(expected: Concrete, actual: Concrete) -> bool:
+    """What a missing thread should have written reads as poison, which anything may stand for."""
+    results = (tuple(run.ending.results or ()) for run in (expected, actual))
+    reads = (touch for touch in expected.touches if not touch.writes and touch.buffer.request)
+    return (
+        expected.shuffled
+        or bool(actual.threads.races.found)
+        or refines(*results) is FALSE
+        or any(part.poison is TRUE or part.undefined.value != 0 for each in reads for part, _ in each.data)
+    )
+
+
+def _element(expected: Concrete, actual: Concrete, witness: Witness) -> range:
+    """The first wrong element. One that BEFORE writes comes first, since fewer threads tend to write it."""
+    offset = min(witness.offsets, key=lambda at: at not in witness.expected.cells)
+    write = last_write(expected, witness.expected, offset) or last_write(actual, witness.actual, offset)
+    return write.span if write else range(offset, offset + 1)

@@ -1,0 +1,156 @@
+"""Tries a few ordinary inputs, which find most wrong code at once, and makes small the one that does."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from gpumemlab.errors import InputError
+from gpumemlab.ir.types import MemRefType
+from gpumemlab.models.types import FloatType
+from gpumemlab.verifier.prove.refinement import Comparison
+from gpumemlab.verifier.refute.callers import has_only_known_callers
+from gpumemlab.verifier.refute.candidates import overlapping_pairs
+from gpumemlab.verifier.refute.counterexample import Counterexample
+from gpumemlab.verifier.refute.inputs import Input
+from gpumemlab.verifier.refute.schedule import Schedule
+from gpumemlab.verifier.refute.search import Search
+from gpumemlab.verifier.refute.trial import Outcome, Trial, Undefined, may_rule_out_inputs
+from gpumemlab.verifier.semantics.floating import float_bits
+from gpumemlab.verifier.semantics.memory import buffer_address
+from gpumemlab.verifier.semantics.parameters import Parameter, parameters
+from gpumemlab.verifier.semantics.program import Program
+from gpumemlab.verifier.semantics.shapes import Shape, landmarks, shape_of, with_strides
+from gpumemlab.verifier.semantics.values import layout_of
+from gpumemlab.verifier.smt.clock import Clock, OutOfTime
+from gpumemlab.verifier.smt.limits import Unsupported
+from gpumemlab.verifier.source import Source
+
+# Work is counted in steps and not in seconds, so that a busy machine gives the same report.
+STEPS_TO_FIND, STEPS_TO_OVERLAP, STEPS_TO_SHRINK = 30_000, 6_000, 20_000
+STEPS_IN_ONE_RUN = 60_000
+STEPS_IN_FULL = 12_000
+SMALL, MOST_SIZES = 3, 3
+MOST_PAIRS = 6
+POINTER_SHIFT = 16  # keeps any alignment that an access may claim
+
+
+def try_plain_inputs(
+    before: Program, after: Program, source: Source, clock: Clock, attempt: Comparison | None
+) -> Counterexample | None:
+    """`attempt` is the proof that failed. If its sides line up, it leads straight to the smallest input."""
+    if may_rule_out_inputs(before) or has_only_known_callers(before):
+        return None
+    inputs, found = _PlainInputs(Trial(before, after, source), clock), None
+    with suppress(OutOfTime):
+        found = inputs.first_fault()
+    if found:
+        with suppress(OutOfTime, InputError, Unsupported):
+            search = Search(before, after, source, clock.share(0.5), attempt, None)
+            smallest = search.near_the_proof(apart=not found.needs_aliasing)
+            return smallest or inputs.shrunk(found)
+    return found
+
+
+@dataclass
+class _PlainInputs:
+    trial: Trial
+    clock: Clock
+
+    def __post_init__(self) -> None:
+        self.program = self.trial.before
+        self.free = parameters(self.program)
+
+    def _try(self, given: Input, schedule: Schedule) -> Outcome:
+        with suppress(Unsupported, InputError):
+            return self.trial.on(given, schedule, self.clock.share(0.5))
+        return None
+
+    def first_fault(self) -> Counterexample | None:
+        schedule, defined = Schedule(most_steps=STEPS_IN_ONE_RUN, most_in_full=STEPS_IN_FULL), None
+        for shapes in self._shapes():
+            for shape in shapes:
+                if self.trial.steps > STEPS_TO_FIND:
+                    break
+                outcome = self._try(given := self._apart(shape), schedule)
+                if isinstance(outcome, Counterexample):
+                    return outcome
+                if not isinstance(outcome, Undefined):
+                    defined = defined or given
+                    break
+        limit = self.trial.steps + STEPS_TO_OVERLAP
+        for given in self._overlapping(defined) if defined else ():
+            if self.trial.steps > limit:
+                break
+            if isinstance(outcome := self._try(given, replace(schedule, most_in_full=0)), Counterexample):
+                return outcome
+        return None
+
+    def _shapes(self) -> Iterator[list[Shape]]:
+        """For each of a few sizes, ways to choose the numbers. BEFORE is often defined on only some."""
+        marks = landmarks([self.program, self.trial.after])
+        new = sorted(set(marks) - set(landmarks([self.program])))
+        seen: list[Shape] = []
+        crossed = [*dict.fromkeys(new[::-1] + marks[::-1])][:MOST_SIZES]
+        for n in (SMALL, *(mark + SMALL for mark in crossed)):
+            ways = [
+                ([n], [n]),
+                ([n + 2], [n]),
+                ([2 * n + 2], [n, n - 1]),
+                ([n], [1, 2]),
+                ([n], [0]),
+            ]
+            if n == SMALL:
+                yield self._unseen([shape_of(self.program, [n, n + 2, n + 1], [n - 2, n - 1, n])], seen)
+            yield self._unseen([shape_of(self.program, *way) for way in ways], seen)
+
+    @staticmethod
+    def _unseen(shapes: list[Shape], seen: list[Shape]) -> list[Shape]:
+        fresh = [shape for at, shape in enumerate(shapes) if shape not in seen + shapes[:at]]
+        seen += fresh
+        return fresh
+
+    def _apart(self, shape: Shape) -> Input:
+        numbers = dict(shape)
+        for position, each in enumerate(each for each in self.free if each.role == "address"):
+            numbers[each.symbol.data] = buffer_address(position)
+        for position, each in enumerate(each for each in self.free if isinstance(each.type, FloatType)):
+            numbers[each.symbol.data] = float_bits(position + 1.5, str(each.type)) or 1
+        widths = {each.symbol.data: each.symbol.width for each in self.free}
+        return Input(self.program, {name: number % 2 ** widths[name] for name, number in numbers.items()})
+
+    def _overlapping(self, given: Input) -> Iterator[Input]:
+        """Two arguments in one buffer: at the same place, then each a step past the other."""
+        pairs = overlapping_pairs(self.program)[:MOST_PAIRS]
+        for shifts in ((0, 0), (0, 1), (1, 0)):
+            for pair in pairs:
+                start, step = given.numbers[pair[0].symbol.data], max(map(self._step, pair))
+                moved = {each.symbol.data: start + by * step for each, by in zip(pair, shifts, strict=True)}
+                yield replace(given, numbers={**given.numbers, **moved})
+
+    def _step(self, pointer: Parameter) -> int:
+        if isinstance(pointer.type, MemRefType):
+            return layout_of(pointer.type.element, self.program.target).size
+        return POINTER_SHIFT
+
+    def shrunk(self, found: Counterexample) -> Counterexample:
+        """Halve the range of each number in turn. Integers go first, since the sizes must hold them."""
+        limit = self.trial.steps + STEPS_TO_SHRINK
+        with suppress(OutOfTime):
+            for role, floor in (("integer", 0), ("offset", 0), ("size", 1)):
+                for name in (each.symbol.data for each in self.free if each.role == role):
+                    low = floor
+                    while found.runs and self.trial.steps < limit:
+                        run = found.runs[0]
+                        if low >= (high := run.given.numbers[name]):
+                            break
+                        middle = low if low == floor else (low + high) // 2
+                        numbers = with_strides(self.free, {**run.given.numbers, name: middle}, gap=0)
+                        schedule = replace(run.threads.schedule, sample=None, most_steps=STEPS_IN_ONE_RUN)
+                        outcome = self._try(replace(run.given, numbers=numbers), schedule)
+                        if isinstance(outcome, Counterexample):
+                            found = outcome
+                        else:
+                            low = middle + 1
+        return found

@@ -1,0 +1,88 @@
+"""Which threads and iterations a concrete run takes, and in which order."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from math import prod
+from typing import Literal
+
+from gpumemlab.ir import Op
+from gpumemlab.verifier.semantics.grid import ThreadId
+from gpumemlab.verifier.semantics.scheduler import Scheduler
+from gpumemlab.verifier.semantics.world import MAX_STEPS
+
+FEW_VISITS = 4
+"""A launch or a loop that has no more is always run in full."""
+
+Visit = tuple[int, ...]
+"""The six ids of a thread, or how many steps along each of its axes a loop has gone."""
+
+Corner = Literal["inner", "last", "first"]
+
+
+@dataclass
+class Sample:
+    """The part of one side that is run when the whole is too large. It grows until it can stand alone."""
+
+    corner: Corner = "inner"  # where it starts
+    visits: dict[Op, set[Visit]] = field(default_factory=dict)  # of each op that is not run in full
+    doubted: set[Hashable] = field(default_factory=set)  # buffers in which it reads what others write
+
+    @property
+    def size(self) -> int:
+        """How much was added to where it started."""
+        return sum(len(visits) - 1 for visits in self.visits.values()) + len(self.doubted)
+
+    def start(self, counts: Sequence[int]) -> Visit:
+        """An inner visit differs along each axis, so that it shows ids that were swapped."""
+        wanted = {"inner": range(1, len(counts) + 1), "last": counts, "first": [0] * len(counts)}[self.corner]
+        return tuple(min(at, count - 1) for at, count in zip(wanted, counts, strict=True))
+
+
+@dataclass(frozen=True)
+class Schedule:
+    backwards: bool = False
+    suspects: Mapping[int, ThreadId] = field(default_factory=dict)  # where the search points, in each launch
+    grid: Sequence[int] = ()  # the six sizes to launch a kernel with; without them one thread of it is run
+    sample: Sample | None = None
+    most_steps: int = MAX_STEPS
+    most_in_full: int = MAX_STEPS  # steps that a whole run may be expected to take, if samples show nothing
+
+
+class Sampler(Scheduler):
+    def __init__(self, schedule: Schedule) -> None:
+        super().__init__(backwards=schedule.backwards)
+        self.schedule = schedule
+        self.op: Op | None = None  # the launch or parallel loop that is about to start
+        self.counts: dict[Op, Sequence[int]] = {}  # of each op that was not run in full
+
+    def chosen(self, op: Op | None, counts: Sequence[int], first: Visit = ()) -> list[Visit] | None:
+        """None if every visit is to be run."""
+        sample = self.schedule.sample
+        if sample is None or op is None or op.results:
+            return None
+        if op not in sample.visits:
+            if prod(counts) <= FEW_VISITS:
+                return None
+            exists = first and all(map(int.__lt__, first, counts))
+            sample.visits[op] = {first if exists else sample.start(counts)}
+        self.counts[op] = counts
+        return sorted(visit for visit in sample.visits[op] if all(map(int.__lt__, visit, counts)))
+
+    def threads_of(self, counts: Sequence[int], number: int) -> Iterable[ThreadId]:
+        suspect = self.schedule.suspects.get(number)
+        visits = self.chosen(self.op, counts, suspect.block + suspect.thread if suspect else ())
+        if visits is None:
+            return super().threads_of(counts, number)
+        return [ThreadId((bx, by, bz), (x, y, z)) for bx, by, bz, x, y, z in visits]
+
+    def iterations_of(self, ranges: Sequence[range]) -> Iterable[tuple[int, ...]]:
+        if (visits := self.chosen(self.op, [*map(length, ranges)])) is None:
+            return super().iterations_of(ranges)
+        return [tuple(map(range.__getitem__, ranges, visit)) for visit in visits]
+
+
+def length(indices: range) -> int:
+    """Unlike `len`, this has no upper limit."""
+    return max(-((indices.start - indices.stop) // indices.step), 0)
