@@ -14,6 +14,7 @@ from gpumemlab.verifier.prove.proof import Proof, assumed_by, prove, whole_befor
 from gpumemlab.verifier.prove.refinement import Comparison
 from gpumemlab.verifier.prove.vacuity import is_ever_defined
 from gpumemlab.verifier.refute.callers import Callers
+from gpumemlab.verifier.refute.plain import try_plain_inputs
 from gpumemlab.verifier.refute.search import Search
 from gpumemlab.verifier.report import Cause, FunctionReport
 from gpumemlab.verifier.semantics import dialects  # noqa: F401 (it registers the meanings)
@@ -67,6 +68,8 @@ def _decide(
         found = FunctionReport.unknown("", Cause.STRUCTURE if runs.mismatch else Cause.UNPROVED, proof.doubt)
     except _GIVING_UP as error:
         found = _given_up(error, seconds)
+    if example := try_plain_inputs(before, after, source, clock, runs):
+        return FunctionReport("", "refuted", counterexample=example)
     with suppress(OutOfTime):
         found = _by_shapes(before, after, source, clock.share(0.7), runs, found)
         if found.verdict == "proved":

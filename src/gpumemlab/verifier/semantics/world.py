@@ -154,6 +154,8 @@ class Thread:
 
 
 class World(ABC):
+    most_steps = MAX_STEPS
+
     def __init__(self, program: Program, clock: Clock) -> None:
         self.program, self.clock = program, clock
         self.events: list[Event] = []
@@ -167,8 +169,8 @@ class World(ABC):
         self.steps += 1
         if self.steps % 64 == 0:
             self.clock.left()
-            if self.steps > MAX_STEPS:
-                raise TooLarge(f"a run of more than {MAX_STEPS:,} steps")
+            if self.steps > self.most_steps:
+                raise TooLarge(f"a run of more than {self.most_steps:,} steps")
 
     def assume(self, assumption: Assumption, detail: str = "") -> None:
         self.assumed.add((assumption, detail))

@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
+from math import prod
 from typing import Any, Literal
 
 from gpumemlab.verifier.prove.bounded.cells import OwnBlock, fresh_cells
 from gpumemlab.verifier.prove.bounded.origins import Origins
 from gpumemlab.verifier.prove.bounded.outer import Anchor, Apart, InOrder, Outer, Span
+from gpumemlab.verifier.prove.bounded.pace import Pace
 from gpumemlab.verifier.prove.provenance import Addresses
 from gpumemlab.verifier.semantics import catalogue
 from gpumemlab.verifier.semantics.alignment import claims, stated_alignment
@@ -18,13 +20,13 @@ from gpumemlab.verifier.semantics.blocks import Access, Global, Life, Request, S
 from gpumemlab.verifier.semantics.dialects.functions import run_function
 from gpumemlab.verifier.semantics.events import EventKind, Signature
 from gpumemlab.verifier.semantics.exhaustive import Exhaustive, Undetermined, known, must_be_certain
-from gpumemlab.verifier.semantics.interpreter import at_line, finish
+from gpumemlab.verifier.semantics.interpreter import at_line, finish, iterate
 from gpumemlab.verifier.semantics.memory import POISON_BYTE, Byte
 from gpumemlab.verifier.semantics.program import Program
 from gpumemlab.verifier.semantics.scheduler import Scheduler
 from gpumemlab.verifier.semantics.unknowns import AllocationOf
 from gpumemlab.verifier.semantics.values import Scalar, Value, leaves
-from gpumemlab.verifier.semantics.world import Breach, Launch, Opaque, Steps, Thread
+from gpumemlab.verifier.semantics.world import Breach, Launch, Loop, Opaque, Parallel, Steps, Thread
 from gpumemlab.verifier.smt.clock import Clock
 from gpumemlab.verifier.smt.limits import Unsupported
 from gpumemlab.verifier.smt.terms import (
@@ -70,6 +72,8 @@ class Setting:
 
 
 class Bounded(Exhaustive):
+    most_steps = 4_000_000
+
     def __init__(
         self, program: Program, side: Literal["before", "after"], setting: Setting, clock: Clock
     ) -> None:
@@ -146,12 +150,36 @@ class Bounded(Exhaustive):
     def mark(self, thread: Thread, signature: Signature) -> None:
         raise Unsupported(f"{signature.words}{at_line(thread.op)}")
 
+    def loop(self, thread: Thread, loop: Loop, carried: Sequence[Value]) -> Steps:
+        span, step = (loop.upper - loop.lower).value, loop.step.value
+        pace = Pace(self, (span or 0) // (step or 1))
+
+        def goes_on(running: Term, turn: int) -> bool:
+            pace.begin_turn()
+            return bool(known(running, "the bounds of", loop.op))
+
+        return iterate(thread, loop, carried, goes_on)
+
+    def parallel(self, thread: Thread, loop: Parallel) -> Steps:
+        axes = zip(loop.lowers, loop.uppers, loop.steps, strict=True)
+        pace = Pace(
+            self, prod(((upper - lower).value or 0) // (step.value or 1) for lower, upper, step in axes)
+        )
+
+        def body(worker: Thread, indices: list[Term]) -> Steps:
+            pace.begin_turn()
+            return loop.body(worker, indices)
+
+        return super().parallel(thread, replace(loop, body=body))
+
     def launch(self, thread: Thread, launch: Launch) -> list[Value]:
         groups = launch.op.integers("operandSegmentSizes")
         if launch.op.results or any(groups[:1] + groups[7:11] + groups[12:]):
             raise Unsupported(f"the options of {launch.op.name}{at_line(launch.op)}")
+        pace = Pace(self, prod(size.value or 0 for size in launch.sizes[:3]))
 
         def workgroup(host: Thread) -> list[Value]:
+            pace.begin_turn()
             self._launching = True
             memory, self._launching = launch.workgroup(host), False
             return memory
