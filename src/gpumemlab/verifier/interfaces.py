@@ -1,10 +1,12 @@
 """What the world outside a function sees of it. A proof about its body covers none of this."""
 
 from gpumemlab.ir import Op
-from gpumemlab.ir.text import inside, split
-from gpumemlab.verifier.semantics.grid import KNOWN_EXTENTS
-from gpumemlab.verifier.semantics.promises import has_options
+from gpumemlab.models.targets import LlvmTarget
+from gpumemlab.verifier.semantics.conventions import Convention, spread
+from gpumemlab.verifier.semantics.grid import KNOWN_EXTENTS, known_extents
+from gpumemlab.verifier.semantics.promises import attributes_at, has_options
 from gpumemlab.verifier.semantics.symbol_table import Entry
+from gpumemlab.verifier.semantics.variables import variable
 
 _DEFAULTS = {
     "CConv": "#llvm.cconv<ccc>",
@@ -18,17 +20,35 @@ _COMPARED_ELSEWHERE = {"sym_name", "function_type", "workgroup_attributions", *K
 _ONLY_FOR_PASSES = {"gpu.container_module", "dlti.dl_spec"}
 
 
-def signature(entry: Entry) -> tuple[tuple[str, ...], tuple[str, ...], bool]:
-    """The types of the arguments and results, whichever dialect spells them, and whether it is variadic."""
-    text = entry.op.attributes["function_type"]
-    if entry.op.name == "llvm.func":
-        results = [type_ for type_ in split(inside(text), " ")[:1] if type_ != "void"]
-    else:
-        last = split(text, " ")[-1]
-        results = [
-            type_.removeprefix("!llvm.") for type_ in (split(last[1:-1]) if last[0] == "(" else [last])
-        ]
-    return entry.argument_types, tuple(results), text.endswith("...)>")
+def changed_function_attributes(old: Entry, new: Entry, convention: Convention) -> list[str]:
+    """Lowering marks a kernel again in NVVM's words, and spreads a memref's attributes over its fields."""
+    stated, size = new.op.attributes, dict(known_extents(old.op)).get("block_dim")
+    implied = {
+        "nvvm.kernel": "gpu.kernel" in old.op.attributes and "nvvm.kernel" in stated,
+        "nvvm.maxntid": "nvvm.maxntid" not in old.op.attributes and new.op.integers("nvvm.maxntid") == size,
+        "arg_attrs": _same_argument_attributes(old, new, convention),
+    }
+    return [key for key in changed_attributes(old.op, new.op) if not implied.get(key)]
+
+
+def _same_argument_attributes(old: Entry, new: Entry, convention: Convention) -> bool:
+    """What a memref promises may be dropped, or be promised of a pointer to it."""
+    ours, theirs = (iter(attributes_at(each.op)) for each in (old, new))
+    for text in old.signature.arguments:
+        given, parts = next(ours, {}), spread(text, convention)
+        for part in parts:
+            kept = next(theirs, {})
+            if kept != given and (part == text or kept):
+                return False
+            if kept and part != text and not part.startswith("ptr"):
+                return False
+    return True
+
+
+def same_variable(old: Entry, new: Entry, target: LlvmTarget) -> bool:
+    """Whether two globals hold the same, whichever dialects declare them."""
+    ours, theirs = variable(old, target), variable(new, target)
+    return bool(ours and ours.initial and ours == theirs and old.op.name != new.op.name)
 
 
 def changed_attributes(old: Op, new: Op) -> list[str]:

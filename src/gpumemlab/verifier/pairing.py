@@ -12,12 +12,15 @@ from gpumemlab.errors import InputError
 from gpumemlab.ir import Op, parse_module
 from gpumemlab.models.targets import LAYOUT_STRINGS, TARGETS, LlvmTarget
 from gpumemlab.verifier.decide import decide, guarded
-from gpumemlab.verifier.interfaces import changed_attributes, changed_surroundings, signature
+from gpumemlab.verifier.interfaces import changed_function_attributes, changed_surroundings, same_variable
 from gpumemlab.verifier.notes import dropped_attributes, mistyped_pointers, partly_guarded
 from gpumemlab.verifier.prove.handover import Handovers
-from gpumemlab.verifier.report import Cause, FunctionReport, Report
+from gpumemlab.verifier.report import Cause, FunctionReport, Report, worst
+from gpumemlab.verifier.semantics.assumptions import Assumption, in_words
 from gpumemlab.verifier.semantics.concurrency import concurrent_functions
+from gpumemlab.verifier.semantics.conventions import Convention, convention_between
 from gpumemlab.verifier.semantics.grid import known_extents
+from gpumemlab.verifier.semantics.launches import followed_kernels, hosts_of
 from gpumemlab.verifier.semantics.program import Program
 from gpumemlab.verifier.semantics.symbol_table import (
     DEFAULT_TARGET,
@@ -26,11 +29,14 @@ from gpumemlab.verifier.semantics.symbol_table import (
     Key,
     SymbolTable,
 )
+from gpumemlab.verifier.semantics.variables import variable
 from gpumemlab.verifier.source import Source
 
 SOLVER_SECONDS = 20.0
 """For each function."""
 
+_SHARE_ALONE = 0.1  # of the time, for a kernel by itself, when its launches have a verdict already
+_AGREE = ("bounded", "proved", "unchanged")
 _ON_LAYOUT = ("llvm.alloca", "llvm.getelementptr", "llvm.load", "llvm.store")
 
 
@@ -72,6 +78,7 @@ class _Modules:
         self.symbols = SymbolTable(self.before), SymbolTable(self.after)
         self.old, self.new = (dict(side.entries) for side in self.symbols)
         self.handovers = Handovers()
+        self._reports: dict[Key, FunctionReport | None] = {}
         bodies = [[key for key, entry in side.items() if entry.has_body] for side in (self.old, self.new)]
         if not self.source.shared and list(map(len, bodies)) == [1, 1] and bodies[0][0] not in self.new:
             self.new[bodies[0][0]] = self.new.pop(bodies[1][0])  # a pair may name its one function twice
@@ -80,10 +87,10 @@ class _Modules:
         functions: list[FunctionReport] = []
         layouts: dict[str, None] = {}
         for key in {**self.old, **self.new}:
-            old, new = self.old.get(key), self.new.get(key)
+            old = self.old.get(key)
             entry = old or self.new[key]
             wanted = entry.name and (only is None or entry.name in only)
-            if wanted and (found := guarded(entry.name, partial(self._compare, old, new))):
+            if wanted and (found := self._report_on(key)):
                 line = entry.op.line if old or self.source.shared else None
                 modules = self.before, self.after
                 functions.append(replace(found, line=line, scope=entry.scope, modules=modules))
@@ -100,19 +107,43 @@ class _Modules:
         ]
         return Report(tuple(self._with_callees(functions)), target="; ".join(layouts), notes=tuple(notes))
 
+    def _report_on(self, key: Key) -> FunctionReport | None:
+        if key not in self._reports:
+            self._reports[key] = None  # a kernel may name its own host
+            old, new = self.old.get(key), self.new.get(key)
+            self._reports[key] = guarded((old or self.new[key]).name, partial(self._compare, old, new))
+        return self._reports[key]
+
     def _compare(self, old: Entry | None, new: Entry | None) -> FunctionReport | None:
         if old is None or new is None:
             return self._unmatched(old, new)
         name = old.name
         if old.has_body and self._layout(old) != self._layout(new):
             return FunctionReport.unknown(name, Cause.INTERFACE, "the two sides have different data layouts")
-        if old.op.structure == new.op.structure:
+        if self._all_that_runs(0, old) == self._all_that_runs(1, new):
             found = FunctionReport(name, "unchanged") if old.has_body else None
+        elif not (old.has_body or new.has_body) and self._declares_the_same(old, new):
+            found = FunctionReport(name, "proved", "it was lowered, and declares the same")
         else:
             found = self._obstacle(old, new) or self._decide(old, new)
-        if found and found.verdict in ("proved", "unchanged") and (change := changed_surroundings(old, new)):
+        if found and found.verdict in _AGREE and (change := changed_surroundings(old, new)):
             return FunctionReport.unknown(name, Cause.INTERFACE, change)
         return found
+
+    def _all_that_runs(self, side: int, entry: Entry) -> list[object]:
+        kernels = followed_kernels(self.symbols[side], entry).values()
+        return [each.op.structure for each in (entry, *kernels)]
+
+    def _declares_the_same(self, old: Entry, new: Entry) -> bool:
+        if (old.op.name, new.op.name) != ("func.func", "llvm.func"):
+            return same_variable(old, new, self._target_of(old))
+        convention = convention_between(old.signature, new.signature)
+        return bool(convention and not changed_function_attributes(old, new, convention))
+
+    def _target_of(self, entry: Entry) -> LlvmTarget:
+        target = entry.target(self.target)[0] or real_target(DEFAULT_TARGET)
+        assert target is not None
+        return target
 
     def _layout(self, entry: Entry) -> tuple[str | None, int]:
         target = entry.target(self.target)[0]
@@ -123,7 +154,7 @@ class _Modules:
         target, origin = old.target(self.target)
         if not (old.has_body and new.has_body):
             cause, reason = Cause.INTERFACE, f"this {old.op.name} changed, and has no body to compare"
-        elif signature(old) != signature(new):
+        elif not convention_between(old.signature, new.signature):
             cause, reason = Cause.INTERFACE, "its signature changed"
         elif known_extents(old.op) != known_extents(new.op):
             cause, reason = Cause.INTERFACE, "the sizes that it is launched with changed"
@@ -138,15 +169,21 @@ class _Modules:
         return FunctionReport.unknown(old.name, cause, reason)
 
     def _decide(self, old: Entry, new: Entry) -> FunctionReport:
-        target = old.target(self.target)[0] or real_target(DEFAULT_TARGET)
-        assert target is not None
-        concurrent = old in self._concurrent
+        target, concurrent = self._target_of(old), old in self._concurrent
+        convention = convention_between(old.signature, new.signature) or Convention.SAME
         before, after = (
-            Program(entry, symbols, target, self.major, concurrent, no_alias=self.no_alias)
-            for entry, symbols in zip((old, new), self.symbols, strict=True)
+            Program(entry, symbols, target, self.major, concurrent, no_alias=self.no_alias, counterpart=other)
+            for entry, symbols, other in zip((old, new), self.symbols, self.symbols[::-1], strict=True)
         )
-        found = decide(before, after, self.source, self.timeout, self.handovers)
-        if found.verdict == "proved" and (changed := changed_attributes(old.op, new.op)):
+        if convention is not Convention.SAME or len(old.signature.results) != len(new.signature.results):
+            after = replace(after, stands_for=old)
+        as_launched = self._as_launched(old, new)
+        found = decide(
+            before, after, self.source, self.timeout * (_SHARE_ALONE if as_launched else 1), self.handovers
+        )
+        if as_launched and found.verdict in ("unknown", "bounded"):
+            found = as_launched if found.verdict == "unknown" or as_launched.verdict == "proved" else found
+        if found.verdict in _AGREE and (changed := changed_function_attributes(old, new, convention)):
             reason = f"the bodies agree, but its attribute {changed[0]} changed"
             found = FunctionReport.unknown(old.name, Cause.INTERFACE, reason)
         notes = (
@@ -156,12 +193,40 @@ class _Modules:
         )
         return replace(found, notes=tuple(dict.fromkeys(notes)))
 
+    def _as_launched(self, old: Entry, new: Entry) -> FunctionReport | None:
+        """A kernel's verdict if it runs only as the file launches it, and its hosts are right."""
+        ours, theirs = (
+            {symbols.keys[host] for host in hosts_of(symbols, kernel)}
+            for symbols, kernel in zip(self.symbols, (old, new), strict=True)
+        )
+        keys = sorted(ours & self.old.keys(), key=str) if ours == theirs else []
+        hosts = [
+            found
+            for key in keys
+            if (found := self._report_on(key)) and found.verdict in ("proved", "bounded")
+        ]
+        if not hosts or len(hosts) < len(ours):
+            return None
+        (only,) = in_words({(Assumption.ONLY_LAUNCHES, f"@{host.name}") for host in hosts})
+        assumptions = dict.fromkeys([*(each for host in hosts for each in host.assumptions), only])
+        shapes = tuple(shape for host in hosts for shape in host.shapes)
+        verdict = worst(host.verdict for host in hosts)
+        return FunctionReport(old.name, verdict, assumptions=tuple(assumptions), shapes=shapes)
+
+    def _is_covered(self, new: Entry) -> bool:
+        """Whether the verdicts of others say all that there is to say of something that only AFTER has."""
+        symbols, described = self.symbols[1], variable(new, self._target_of(new))
+        if described and described.is_per_block | described.is_dynamic_shared and described.private:
+            return True
+        if symbols.original(new):  # a copy of a variable would be other memory
+            return new.op.name in FUNCTIONS or bool(described and described.constant)
+        return (new.op.name in FUNCTIONS and not new.has_body) or bool(hosts_of(symbols, new))
+
     def _unmatched(self, old: Entry | None, new: Entry | None) -> FunctionReport | None:
         if new is not None:
-            declared = new.op.name in FUNCTIONS and not new.has_body
             return (
                 None
-                if declared
+                if self._is_covered(new)
                 else FunctionReport.unknown(new.name, Cause.INTERFACE, f"only AFTER has this {new.op.name}")
             )
         assert old is not None
@@ -179,7 +244,7 @@ class _Modules:
         doubted = {each.name: each for each in functions if each.verdict not in ("proved", "unchanged")}
         referring = {entry.name for entry in self.new.values() if entry.references} if doubted else set()
         for function in functions:
-            at_risk = function.name in referring and function.verdict == "proved"
+            at_risk = function.name in referring and function.verdict in ("proved", "bounded")
             used = self.symbols[1].reachable([function.name]) - {function.name} if at_risk else set()
             if culprits := sorted(used & doubted.keys()):
                 other = doubted[culprits[0]]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from gpumemlab.ir import Op
 from gpumemlab.verifier.semantics import catalogue
-from gpumemlab.verifier.semantics.blocks import Access, Life, Request, Storage
+from gpumemlab.verifier.semantics.blocks import Access, Life, Request, Storage, space_number
 from gpumemlab.verifier.semantics.memory import DOUBTFUL, INITIAL, POISONED, UNINITIALISED, Byte, Store
 from gpumemlab.verifier.semantics.program import Handover
 from gpumemlab.verifier.semantics.unknowns import AllocationOf, Right, promise
@@ -97,10 +97,15 @@ class Heap:
             return all_of(~less(block.request.size, offset, signed=False) for offset in (first, last))
         return eq(apply(AllocationOf(), [start], 64), apply(AllocationOf(), [end], 64))
 
-    def change_life(self, thread: Thread, address: Term, change: Life) -> None:
+    def can_change_life(self, thread: Thread, address: Term) -> bool:
         block = self._blocks.get(address)
-        if block is None or block.store is None or block.scopes != thread.scopes:
+        return bool(block and block.store and block.scopes == thread.scopes)
+
+    def change_life(self, thread: Thread, address: Term, change: Life) -> None:
+        if not self.can_change_life(thread, address):
             raise Opaque
+        block = self._blocks[address]
+        assert block.store
         if change is Life.FREE:
             on_heap = const(block.request.storage is Storage.HEAP, 1)
             thread.require(block.alive & on_heap, "frees what it may not")
@@ -120,9 +125,8 @@ class Heap:
 
     def rights(self, access: Access, right: Right) -> list[Term]:
         """Nothing says how large the caller's blocks are, or which may be written, but what BEFORE does."""
-        step = access.count if access.view else 1
-        detail = self._epoch, step, access.space
-        return [promise(right, detail, [access.address + at]) for at in range(0, access.count, step)]
+        detail = self._epoch, space_number(access.space)
+        return [promise(right, detail, [access.address + at]) for at in range(access.count)]
 
     def must_expose(self, thread: Thread, block: Block, access: Access, *, writes: bool) -> bool:
         """Induction forgets only the shared store, and only events keep their order."""

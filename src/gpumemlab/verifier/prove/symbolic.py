@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property
 from typing import Any, Self
+from zlib import crc32
 
 from gpumemlab.ir import Op
 from gpumemlab.verifier.prove.conditions import Conditions, Counter, Hints, LocalClaim, Requirement
 from gpumemlab.verifier.prove.heap import Block, Heap, Site
 from gpumemlab.verifier.prove.liveness import live_ops
+from gpumemlab.verifier.prove.lowered import lowering_relies_on
 from gpumemlab.verifier.prove.provenance import Addresses
 from gpumemlab.verifier.semantics import catalogue
 from gpumemlab.verifier.semantics.alignment import claims, is_aligned, stated_alignment
 from gpumemlab.verifier.semantics.assumptions import Assumption
-from gpumemlab.verifier.semantics.blocks import Access, Life, Request, Storage
+from gpumemlab.verifier.semantics.blocks import Access, Global, Life, Request, Storage, space_number
 from gpumemlab.verifier.semantics.dialects.functions import run_function
 from gpumemlab.verifier.semantics.events import Event, EventKind, Signature
 from gpumemlab.verifier.semantics.grid import id_symbol
@@ -23,11 +25,12 @@ from gpumemlab.verifier.semantics.memory import HIGHEST_ADDRESS, LOWEST_ADDRESS,
 from gpumemlab.verifier.semantics.parameters import symbolic_arguments
 from gpumemlab.verifier.semantics.program import Program
 from gpumemlab.verifier.semantics.unknowns import Right
-from gpumemlab.verifier.semantics.values import Descriptor, Scalar, Value, scalar, terms_of
+from gpumemlab.verifier.semantics.values import Descriptor, Scalar, Value, leaves, scalar, terms_of
 from gpumemlab.verifier.semantics.world import Breach, Launch, Thread, World
 from gpumemlab.verifier.smt.clock import Clock
 from gpumemlab.verifier.smt.smtlib import Exact
 from gpumemlab.verifier.smt.terms import (
+    FALSE,
     ONE,
     TRUE,
     ZERO,
@@ -37,9 +40,12 @@ from gpumemlab.verifier.smt.terms import (
     implies,
     less,
     resize,
+    split_constant,
     symbol,
     within,
 )
+
+LONG_COPY, MAX_PRIVATE_COPY = 256, 2**16  # bytes
 
 
 class Symbolic(World):
@@ -56,15 +62,16 @@ class Symbolic(World):
         self.heap, self.addresses = Heap(exposed, program.handover), Addresses(pointers)
         self.conditions, self.hints = Conditions(), Hints()
         self.effects = 0
+        self._globals: dict[Term, Global] = {}
         self.values: dict[str, Value] = {}  # of the function's SSA names
 
     @classmethod
-    def of(cls, program: Program, clock: Clock) -> Self:
+    def of(cls, program: Program, clock: Clock, **options: Any) -> Self:
         """A finished run. It starts over if a private block gets out, or a number proves to be a pointer."""
         exposed: frozenset[Site] = frozenset()
         pointers: frozenset[Term] = frozenset()
         while True:
-            world = cls(program, clock, exposed, pointers)
+            world = cls(program, clock, exposed, pointers, **options)
             world.run()
             if not ((found := world.heap.newly_exposed()) or world.addresses.late):
                 return world
@@ -78,7 +85,11 @@ class Symbolic(World):
         for position, argument in enumerate(arguments):
             if isinstance(argument, Descriptor):
                 facts += [~less(size, 0) for size in argument.sizes]
-            elif isinstance(argument, Scalar) and "arg_attrs" in function.attributes:
+            elif (
+                isinstance(argument, Scalar)
+                and "arg_attrs" in function.attributes
+                and not self.program.stands_for
+            ):
                 facts += claims(resize(argument.bits, 64), stated_alignment(function, position))
         results = finish(run_function(thread, arguments))
         self.observe(thread, Signature(EventKind.EXIT, "the return"), results, memory=True)
@@ -108,7 +119,9 @@ class Symbolic(World):
         self.hints.wishes.append(implies(thread.reached, condition))
 
     def vouch(self, thread: Thread, condition: Term) -> None:
-        if thread.op.name not in MEANINGS:  # one that is may lack a model only in this world
+        if (
+            condition is not FALSE or thread.op.name not in MEANINGS
+        ):  # one that is may lack a model only in this world
             self.hints.safeguards.append(implies(thread.reached, condition))
 
     def prefer(self, thread: Thread, condition: Term) -> None:
@@ -121,7 +134,7 @@ class Symbolic(World):
 
     @cached_property
     def _live(self) -> set[Op]:
-        return set(live_ops(self.program.function))
+        return set(live_ops(self.program.whole))
 
     def observe(
         self,
@@ -175,16 +188,51 @@ class Symbolic(World):
     def allocate(self, thread: Thread, request: Request) -> Term:
         if self.heap.is_private(thread, request):
             return self.heap.add(thread, request, None)
-        form = request.storage, request.alignment, request.space, request.width, request.starts_as_poison
+        alignment = request.real_alignment if request.storage is Storage.HEAP else request.alignment
+        form = request.storage, alignment, space_number(request.space), request.width
         name = self.observe(
-            thread, Signature(EventKind.ALLOCATION, "an allocation", form), [scalar(request.size)]
+            thread,
+            Signature(EventKind.ALLOCATION, "an allocation", form),
+            [scalar(request.size - request.spare)],
         )
+        if request.starts_as_poison:  # undefined bytes may stand for poison, but not the other way round
+            thread.require_as_before((name, "poison"), [], "allocates memory that starts as poison")
         base = symbol(f"{name}.base", request.width)
         self.hints.pins[base] = const(HIGHEST_ADDRESS // 2 + (len(self.events) << 24), request.width)
         return self.heap.add(thread, request, base)
 
     def change_life(self, thread: Thread, address: Term, change: Life) -> None:
-        self.heap.change_life(thread, address, change)
+        if change is Life.FREE and not self.heap.can_change_life(thread, address):
+            self.effect(thread, Signature(EventKind.UNMODELLED, "a free"), [scalar(address)])
+        else:
+            self.heap.change_life(thread, address, change)
+
+    def global_address(self, thread: Thread, variable: Global) -> Term:
+        address = symbol(f"@{variable.name}", variable.width)
+        if address not in self._globals:
+            self._globals[address] = variable
+            self.conditions.facts += claims(resize(address, 64), variable.alignment)
+            # Apart from the arguments, and alike on both sides.
+            place = HIGHEST_ADDRESS // 4 + (crc32(variable.name.encode()) % 2**16 << 32)
+            self.hints.pins[address] = const(place, variable.width)
+        return address
+
+    def copy(
+        self, thread: Thread, form: str, operands: Sequence[Value], count: Term, run: Callable[[], None]
+    ) -> None:
+        """A long copy is one event, so both sides must make the same. One of an alloca may be split up."""
+        blocks = (self.heap.locate(leaf.bits)[0] for leaf in leaves(tuple(operands)))
+        slot = any(
+            block
+            and block.request.type
+            and block.request.storage is Storage.STACK
+            and not block.request.shared
+            for block in blocks
+        )
+        if count.value is not None and count.value <= (MAX_PRIVATE_COPY if slot else LONG_COPY):
+            run()
+        else:
+            self.observe(thread, Signature(EventKind.WRITE, "a copy", form), operands, memory=True)
 
     def same_allocation(self, start: Term, end: Term) -> Term:
         return self.heap.same_allocation(start, end)
@@ -207,6 +255,9 @@ class Symbolic(World):
     def reach(self, thread: Thread, access: Access, right: Right) -> tuple[Block | None, Term]:
         """Check that the bytes may be accessed. Returns their private block, if any, and their place."""
         block, offset = self.heap.locate(access.address)
+        if access.view and self.program.gets_lowered:
+            facts = lowering_relies_on(thread, access)
+            self.conditions.consequences += (implies(thread.reached, fact) for fact in facts)
         if block and self.heap.knows_life(thread, block):
             self._check_own(thread, access, right, block, offset)
         else:
@@ -214,9 +265,9 @@ class Symbolic(World):
             self._check_others(thread, access, right, backed=block is None and self.heap.still_backed(access))
         if block and block.store:
             return block, offset
-        if not access.space:
+        if not (space := space_number(access.space)):
             return None, access.address
-        origin = symbol(f"space {access.space}")  # equal numbers in two spaces need not be one place
+        origin = symbol(f"space {space}")  # equal numbers in two spaces need not be one place
         self.hints.pins[origin] = ZERO
         return None, access.address + origin
 
@@ -241,6 +292,10 @@ class Symbolic(World):
                 self.conditions.consequences.append(implies(thread.reached, condition))
 
     def load(self, thread: Thread, access: Access) -> list[Byte]:
+        base, offset = split_constant(access.address)
+        contents = self._globals[base].contents if base in self._globals and not access.ordering else None
+        if contents and 0 <= offset <= len(contents) - access.count:
+            return list(contents[offset : offset + access.count])
         block, address = self.reach(thread, access, Right.READ)
         if block and block.store:
             return block.store.read(address, access.count)

@@ -7,7 +7,7 @@ only what BEFORE does. A search reads claims as arithmetic, to find the pointer 
 from collections.abc import Iterator
 
 from gpumemlab.ir import Op
-from gpumemlab.verifier.semantics.program import attributes_at
+from gpumemlab.verifier.semantics.promises import attributes_at
 from gpumemlab.verifier.semantics.unknowns import Promise, Right, promise
 from gpumemlab.verifier.smt.terms import (
     Term,

@@ -4,12 +4,23 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 
+from gpumemlab.ir.text import inside
 from gpumemlab.models.types import ArrayType, StructType, Type
 from gpumemlab.verifier.semantics.memory import Byte
 from gpumemlab.verifier.semantics.values import Descriptor
 from gpumemlab.verifier.smt.terms import Term
 
 MALLOC_ALIGNMENT, STRUCT_ALIGNMENT = 16, 8
+SHARED_SPACE = "3"
+
+
+def space_number(space: str) -> str:
+    """A memref's space as the lowering to NVVM numbers it. The generic space is the empty string."""
+    named = {"global": "1", "workgroup": "3", "private": ""}
+    if space.startswith("#gpu.address_space<"):
+        return named.get(inside(space), space)
+    number = space.partition(" : ")[0]
+    return number.lstrip("0") if number.isdigit() else space
 
 
 class Storage(Enum):
@@ -38,7 +49,8 @@ class Request:
     width: int = 64  # of its address
     shared: bool = False  # other threads may see it
     born_dead: bool = False
-    type: Type | None = None  # for an llvm.alloca
+    type: Type | None = None  # for LLVM's memory
+    spare: int = 0  # how many of the bytes were asked for only to make room for aligning
 
     @property
     def starts_as_poison(self) -> bool:
@@ -68,6 +80,8 @@ class Global:
     width: int = 64  # of its address
     constant: bool = False  # it may not be written
     contents: Sequence[Byte] | None = None  # of a constant, if they are known
+    private: bool = False  # only this file can use it
+    initial: Sequence[Byte] | None = None  # of a private one that is not constant, if that is known
 
 
 @dataclass(frozen=True)

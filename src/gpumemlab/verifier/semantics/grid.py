@@ -29,6 +29,7 @@ def id_symbol(launch: int, position: int) -> Term:
     return symbol(f"launch{launch}.{COORDINATES[position]}")
 
 
-def known_extents(function: Op) -> dict[str, tuple[int, ...]]:
+def known_extents(function: Op) -> list[tuple[str, tuple[int, ...]]]:
     """The sizes that a device function says it is launched with."""
-    return {name: function.integers(key) for key, name in KNOWN_EXTENTS.items() if key in function.attributes}
+    stated = ((name, key) for key, name in KNOWN_EXTENTS.items() if key in function.attributes)
+    return sorted({(name, function.integers(key)) for name, key in stated})

@@ -47,7 +47,7 @@ def parameters(program: Program) -> list[Parameter]:
 
     return [
         Parameter(symbol(name, width), role, owner, index)
-        for index, type_ in enumerate(program.entry.argument_types)
+        for index, type_ in enumerate(program.argument_types)
         for name, width, role, owner in walk(read_type(type_), f"arg.{index}")
     ]
 
@@ -62,4 +62,4 @@ def symbolic_arguments(program: Program) -> list[Value]:
 
         return build(read_type(text), program.target, leaf, f"arg.{position}")
 
-    return [argument(*each) for each in enumerate(program.entry.argument_types)]
+    return [argument(*each) for each in enumerate(program.argument_types)]

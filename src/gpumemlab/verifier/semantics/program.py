@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from dataclasses import astuple, dataclass, field
+from collections.abc import Iterator
+from dataclasses import astuple, dataclass, field, replace
 from functools import cached_property
 
-from gpumemlab.ir import Op
-from gpumemlab.ir.text import dictionary, inside, split
+from gpumemlab.ir import Block, Op
 from gpumemlab.models.targets import LlvmTarget
+from gpumemlab.verifier.semantics.launches import followed_kernels
+from gpumemlab.verifier.semantics.library import library_function
+from gpumemlab.verifier.semantics.promises import attributes_at
 from gpumemlab.verifier.semantics.symbol_table import Entry, SymbolTable
 
 
@@ -36,14 +38,70 @@ class Program:
     keeps_undef: bool = False  # what comes out of a loop, a call or memory may have undefined bits
     skipped: frozenset[Op] = frozenset()
     no_alias: bool = False  # the user says that no argument overlaps another, or a global
+    counterpart: SymbolTable | None = None  # the other side's module
+    stands_for: Entry | None = None  # BEFORE's function, if this is AFTER's and takes its arguments lowered
 
     @property
     def function(self) -> Op:
         return self.entry.op
 
+    @property
+    def argument_types(self) -> tuple[str, ...]:
+        """Of the inputs, which both sides share."""
+        return (self.stands_for or self.entry).argument_types
+
+    @cached_property
+    def kernels(self) -> dict[Op, Program]:
+        """For each gpu.launch_func that can be followed."""
+        launched = followed_kernels(self.symbols, self.entry)
+        programs = {kernel: self.of(kernel) for kernel in launched.values()}
+        return {op: programs[kernel] for op, kernel in launched.items()}
+
+    @cached_property
+    def whole(self) -> Op:
+        """One op that holds the function and the kernels that it launches. Their values' names differ."""
+        bodies = dict.fromkeys([self.function, *(kernel.function for kernel in self.kernels.values())])
+        if len(bodies) == 1:
+            return self.function
+        return replace(self.entry.modules[-1], regions=((Block("", (), (), tuple(bodies)),),), attributes={})
+
     @cached_property
     def ops(self) -> list[Op]:
-        return list(self.function.walk())
+        return list(self.whole.walk())
+
+    @cached_property
+    def sides(self) -> tuple[SymbolTable, ...]:
+        """A choice of model must be the same on both sides, so it goes by what either of them has."""
+        return (self.symbols, self.counterpart) if self.counterpart else (self.symbols,)
+
+    @cached_property
+    def beside_llvm(self) -> bool:
+        return any(side.uses_llvm for side in self.sides)
+
+    @cached_property
+    def widens_ids(self) -> bool:
+        """NVVM's ids have 32 bits, and lowering extends their sign."""
+        return any(
+            side.counts["llvm.sext"] and any(name.startswith("nvvm.read.ptx.sreg") for name in side.counts)
+            for side in self.sides
+        )
+
+    @cached_property
+    def gets_lowered(self) -> bool:
+        """Whether the other side has LLVM's accesses in place of some of this one's."""
+        ours, theirs = (
+            sum(count for name, count in side.counts.items() if name.startswith(_LLVM_ACCESSES))
+            for side in (self.symbols, self.sides[-1])
+        )
+        return theirs > ours
+
+    @cached_property
+    def from_null(self) -> set[str]:
+        """The GEPs that point to nothing. Lowering computes sizes with them."""
+        null = {op.results[0] for op in self.ops if op.name == "llvm.mlir.zero"}
+        return {
+            op.results[0] for op in self.ops if op.name == "llvm.getelementptr" and op.operands[0] in null
+        }
 
     @cached_property
     def definitions(self) -> dict[str, Op]:
@@ -63,8 +121,9 @@ class Program:
     def apart(self) -> frozenset[int]:
         """The positions of the arguments whose memory nothing else reaches."""
         if self.no_alias:
-            return frozenset(range(len(self.entry.argument_types)))
-        return frozenset(at for at, each in enumerate(attributes_at(self.function)) if "llvm.noalias" in each)
+            return frozenset(range(len(self.argument_types)))
+        stated = attributes_at((self.stands_for or self.entry).op)
+        return frozenset(at for at, each in enumerate(stated) if "llvm.noalias" in each)
 
     @cached_property
     def born_dead(self) -> set[str]:
@@ -100,14 +159,20 @@ class Program:
 
     def of(self, entry: Entry) -> Program:
         """Another function of the same module."""
-        return Program(entry, self.symbols, self.target, self.major)
+        return replace(
+            self, entry=entry, concurrent=False, handover=Handover(), no_alias=False, stands_for=None
+        )
 
     def ops_run_by(self, op: Op) -> Iterator[tuple[Op, Entry | None]]:
-        """The ops in this one and in all that it calls, each with the body that it calls in turn."""
+        """The ops in this one and in all that it calls, each with the body that it calls or launches."""
         seen, pending = set(), [op]
         while pending:
             for inner in pending.pop().walk():
                 callee = self.symbols.callee(inner, self.entry)
+                if inner.name == "gpu.launch_func":
+                    callee = followed_kernels(self.symbols, self.symbols.owners[inner]).get(inner)
+                elif library_function(inner, callee):
+                    continue
                 callee = callee if callee and callee.has_final_body else None
                 yield inner, callee
                 if callee and callee not in seen:
@@ -115,9 +180,5 @@ class Program:
                     pending += callee.op.children
 
 
+_LLVM_ACCESSES = ("llvm.load", "llvm.store", "llvm.atomicrmw", "llvm.cmpxchg", "llvm.intr.masked.")
 _POINTER_CASTS = ("llvm.getelementptr", "llvm.bitcast", "llvm.addrspacecast")
-
-
-def attributes_at(op: Op, key: str = "arg_attrs") -> list[Mapping[str, str]]:
-    """The attributes of each argument of a function, or of each operand of a call or an intrinsic."""
-    return [dictionary(each) for each in split(inside(op.attributes.get(key, "")))]

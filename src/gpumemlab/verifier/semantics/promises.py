@@ -3,10 +3,10 @@
 Any other may make BEFORE undefined on the run's input, or change what its floats do.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from gpumemlab.ir import Op
-from gpumemlab.ir.text import inside, split, unquote
+from gpumemlab.ir.text import dictionary, inside, split, unquote
 from gpumemlab.verifier.semantics.grid import KNOWN_EXTENTS
 from gpumemlab.verifier.semantics.symbol_table import Entry
 
@@ -21,11 +21,19 @@ _HARMLESS = frozenset(
     stack-protector-buffer-size target-cpu target-features frame-pointer
     uniform-work-group-size""".split()  # noqa: SIM905
 ).union(KNOWN_EXTENTS)
+UNDERSTOOD = frozenset({"llvm.noundef", "llvm.signext", "llvm.zeroext", "llvm.nocapture"})
+"""Of arguments and results."""
+
 _WITH_MEANING = ("llvm.", "nvvm.", "rocdl.", "gpu.")
 _NAMES_A_MACHINE = {"chip", "triple", "features", "O"}
 _NO_RETURN_IN_C = frozenset(
     "abort exit _exit _Exit quick_exit longjmp __assert_fail __assertfail".split()  # noqa: SIM905
 )
+
+
+def attributes_at(op: Op, key: str = "arg_attrs") -> list[Mapping[str, str]]:
+    """The attributes of each argument of a function, or of each operand of a call or an intrinsic."""
+    return [dictionary(each) for each in split(inside(op.attributes.get(key, "")))]
 
 
 def unknown_promises(op: Op) -> set[str]:

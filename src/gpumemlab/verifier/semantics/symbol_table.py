@@ -7,6 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from gpumemlab.ir import Op
 from gpumemlab.ir.text import STRING, inside, split, unquote
@@ -18,8 +19,16 @@ MODULES = ("builtin.module", "gpu.module")
 Key = tuple[object, ...]
 DEFAULT_TARGET = "nvptx64"
 _TRIPLES = {"nvptx64": "nvptx64", "x86_64": "x86-64", "amd64": "x86-64"}
+_MARKS_A_KERNEL = frozenset({"gpu.kernel", "nvvm.kernel", "kernel"})
 _ASSEMBLY = ("llvm.module_asm", "asm_string", "ptxCode")
 _REFERENCE = re.compile(rf"{STRING}|@({STRING}|[\w$.-]+)")
+
+
+class Signature(NamedTuple):
+    """An llvm.func leaves `!llvm.` out of its types. A variadic function's last argument is `...`."""
+
+    arguments: tuple[str, ...]
+    results: tuple[str, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +63,22 @@ class Entry:
         if self.op.name != "gpu.func":
             return types
         return types[: len(split(inside(split(self.op.attributes["function_type"], " ")[0])))]
+
+    @cached_property
+    def signature(self) -> Signature:
+        text = self.op.attributes["function_type"]
+        if self.op.name == "llvm.func":
+            result, listed = split(inside(text), " ")
+            arguments, results = split(listed[1:-1]), [result] * (result != "void")
+        else:
+            listed, *_, last = split(text, " ")
+            arguments, results = split(listed[1:-1]), split(last[1:-1]) if last[0] == "(" else [last]
+        return Signature(tuple(arguments), tuple(results))
+
+    @property
+    def is_kernel(self) -> bool:
+        marked = not _MARKS_A_KERNEL.isdisjoint(self.op.attributes)
+        return marked or self.op.attributes.get("CConv", "").endswith("<ptx_kernelcc>")
 
     @property
     def is_private(self) -> bool:
@@ -125,6 +150,25 @@ class SymbolTable:
     def __init__(self, module: Op) -> None:
         self.module, self.entries = module, entries(module)
         self._by_place = {(entry.modules[-1], entry.name): entry for entry in self.entries.values()}
+        self.keys = {entry: key for key, entry in self.entries.items()}
+
+    @cached_property
+    def counts(self) -> Counter[str]:
+        """Of each kind of op."""
+        return Counter(op.name for op in self.module.walk())
+
+    @cached_property
+    def variables(self) -> dict[Op, list[Entry]]:
+        """The globals of each module."""
+        found = defaultdict(list)
+        for entry in self.entries.values():
+            if entry.op.name in ("memref.global", "llvm.mlir.global"):
+                found[entry.modules[-1]].append(entry)
+        return dict(found)
+
+    @cached_property
+    def owners(self) -> dict[Op, Entry]:
+        return {op: entry for entry in self.entries.values() for op in entry.op.walk()}
 
     @cached_property
     def _mentions(self) -> tuple[dict[str, set[str]], dict[str, list[Entry]]]:
@@ -144,7 +188,7 @@ class SymbolTable:
     @cached_property
     def uses_llvm(self) -> bool:
         """Only that dialect has `undef`."""
-        return any(op.name.startswith("llvm.") for op in self.module.walk())
+        return any(name.startswith("llvm.") for name in self.counts)
 
     @cached_property
     def thread_locals(self) -> set[str]:
@@ -164,7 +208,33 @@ class SymbolTable:
         """What a direct call names."""
         if op.name not in CALLS or "callee" not in op.attributes:
             return None
-        return self._by_place.get((caller.modules[-1], unquote(op.attributes["callee"][1:])))
+        return self.named(op.attributes["callee"], self.owners.get(op, caller))
+
+    def named(self, reference: str, user: Entry) -> Entry | None:
+        """What `@name` or `@module::@name` means inside `user`."""
+        *path, name = (unquote(each) for each in _REFERENCE.findall(reference) or [""])
+        module: Op | None = user.modules[-1]
+        for step in path:
+            module = module and next((op for op in module.children if op.symbol == step), None)
+        return self._by_place.get((module, name)) if module else None
+
+    def original(self, entry: Entry) -> Entry | None:
+        """Outlining copies what a kernel uses into its gpu.module. This is what the entry is a copy of."""
+        if entry.modules[-1].name != "gpu.module":
+            return None
+        for name in self.reachable([entry.name]):
+            inner, outer = (self._by_place.get((module, name)) for module in entry.modules[:-3:-1])
+            if not (inner and outer and inner.op.structure == outer.op.structure):
+                return None
+        return self._by_place[entry.modules[-2], entry.name]
+
+    def link_name(self, entry: Entry) -> str:
+        """Two gpu.modules may use one name for different things, and one host may launch kernels of both."""
+        if entry.modules[-1].name != "gpu.module" or self.original(entry):
+            return entry.name
+        outer = self._by_place.get((entry.modules[-2], entry.name))
+        external = entry.op.name in FUNCTIONS and not (entry.has_body or (outer and outer.has_body))
+        return entry.name if external else f"{entry.scope[-1]}::@{entry.name}"
 
     def reachable(self, names: Iterable[str]) -> set[str]:
         """These symbols, and all that they refer to at any remove."""

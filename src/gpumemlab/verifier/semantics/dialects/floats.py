@@ -1,87 +1,96 @@
-"""Float arithmetic is uninterpreted, but on constants the basic operations give their exact result."""
+"""Float operations, under one name in every dialect. They are uninterpreted unless the result is certain."""
 
-import math
-import operator
-from collections.abc import Callable
+from collections.abc import Sequence
 from typing import Any
 
 from gpumemlab.ir import Op
+from gpumemlab.ir.text import inside, split
 from gpumemlab.ir.types import read_type
-from gpumemlab.models.types import VectorType
+from gpumemlab.models.types import FloatType, IntType
 from gpumemlab.verifier.semantics.assumptions import Assumption
 from gpumemlab.verifier.semantics.catalogue import foreign_scopes
 from gpumemlab.verifier.semantics.dialects.integers import lanewise
-from gpumemlab.verifier.semantics.floating import FLOAT_FORMATS, float_bits, float_value
+from gpumemlab.verifier.semantics.floating import exact_result
 from gpumemlab.verifier.semantics.interpreter import meaning
+from gpumemlab.verifier.semantics.library import LIBDEVICE, MATH
 from gpumemlab.verifier.semantics.promises import has_plain_floats
-from gpumemlab.verifier.semantics.values import Scalar, Value, scalar
+from gpumemlab.verifier.semantics.unknowns import taint_of
+from gpumemlab.verifier.semantics.values import Scalar, Value, lane_type, scalar
 from gpumemlab.verifier.semantics.world import Opaque, Thread
-from gpumemlab.verifier.smt.terms import apply, const
+from gpumemlab.verifier.smt.terms import any_of, apply, const
 
-_EXACT: dict[str, Callable[[float, float], float]] = {
-    "add": operator.add,
-    "sub": operator.sub,
-    "mul": operator.mul,
-    "div": operator.truediv,
+_SPELLINGS = {
+    **{word: f"math.{word} llvm.intr.{word}" for word in MATH if word[0] != "f"},
+    **{word: f"arith.{word}f llvm.f{word}" for word in ("add", "sub", "mul", "div", "rem", "neg", "cmp")},
+    **{word: f"arith.{word}f llvm.intr.{word}" for word in ("maximum", "minimum", "maxnum", "minnum")},
+    **{word: f"arith.{word} llvm.{word}" for word in ("sitofp", "uitofp", "fptosi", "fptoui")},
+    "convert": "arith.extf arith.truncf llvm.fpext llvm.fptrunc",
+    "abs": "math.absf llvm.intr.fabs",
+    "floor": "math.floor llvm.intr.floor",
+    "pow": "math.powf llvm.intr.pow",
+    "rint": "math.roundeven llvm.intr.roundeven",
+    "fma": "math.fma llvm.intr.fma",
+    "fmuladd": "vector.fma llvm.intr.fmuladd",
 }
-_OPERATIONS = {name: word for word in _EXACT for name in (f"arith.{word}f", f"llvm.f{word}")}
-# In the order of both dialects' enumerations, from 1: oeq ogt oge olt ole one.
-_ORDERED = (operator.eq, operator.gt, operator.ge, operator.lt, operator.le, operator.ne)
-
-
-def _strict_type(thread: Thread, op: Op) -> str:
-    """The name of the operands' float type. Fast-math flags and rounding modes have no model."""
-    if any(not text.endswith("<none>") for key, text in op.attributes.items() if key != "predicate"):
-        raise Opaque
-    thread.world.assume(Assumption.SAME_OPS, op.name)
-    type_: Any = read_type(op.operand_types[0])
-    return str(type_.element if isinstance(type_, VectorType) else type_)
-
-
-def _numbers(thread: Thread, type_: str, *operands: Scalar) -> list[float] | None:
-    if (
-        type_ not in FLOAT_FORMATS
-        or foreign_scopes(thread.scopes)
-        or not has_plain_floats(thread.program.entry)
-    ):
-        return None
-    numbers = [float_value(each.bits.value, type_) for each in operands if each.bits.value is not None]
-    finite = [number for number in numbers if number is not None and math.isfinite(number)]
-    return finite if len(finite) == len(operands) else None
+_OPERATIONS = {name: operation for operation, names in _SPELLINGS.items() for name in names.split()}
+_FROM_C = {"fabs": "abs", "fmax": "maxnum", "fmin": "minnum", "fmod": "rem"}
+_IN_LIBDEVICE = {_FROM_C.get(word, word) for word in MATH}
+_COMMUTES = ("add", "mul", "maximum", "minimum", "maxnum", "minnum")
+_MAY_BE_FUSED = ("add", "sub", "mul", "div", "neg", "sqrt", "convert", "fma", "fmuladd")
+_MAKES_POISON = frozenset({"nnan", "ninf", "fast"})
+_SINGLE = FloatType("f32")
+Number = FloatType | IntType
 
 
 def compute(thread: Thread, operation: str, type_: str, left: Scalar, right: Scalar) -> Scalar:
-    left, right = thread.settle(left), thread.settle(right)
-    numbers, poison = _numbers(thread, type_, left, right), left.poison | right.poison
-    # A double has so many more digits that rounding twice gives the same as rounding once.
-    if numbers and operation in _EXACT and (operation != "div" or numbers[1]):
-        bits = float_bits(_EXACT[operation](*numbers), type_)
-        if bits is not None:
-            return scalar(const(bits, left.bits.width), poison)
-    terms = [left.bits, right.bits]
-    if operation in ("add", "mul"):
-        terms.sort(key=lambda term: (term.value is not None, term.serial))
-    return scalar(apply((operation, type_, foreign_scopes(thread.scopes)), terms, left.bits.width), poison)
+    return operate(thread, operation, [left, right], FloatType(type_), FloatType(type_))
 
 
-@meaning(" ".join(_OPERATIONS), "fastmath fastmathFlags")
-def arithmetic(thread: Thread, op: Op, left: Value, right: Value) -> list[Value]:
-    type_ = _strict_type(thread, op)
-    return lanewise(lambda a, b: compute(thread, _OPERATIONS[op.name], type_, a, b), left, right)
-
-
-@meaning("arith.cmpf llvm.fcmp", "predicate fastmath fastmathFlags")
-def compare(thread: Thread, op: Op, left: Value, right: Value) -> list[Value]:
-    type_, predicate = _strict_type(thread, op), op.integer("predicate")
-
-    def lane(a: Scalar, b: Scalar) -> Scalar:
-        a, b = thread.settle(a), thread.settle(b)
-        numbers, holds = (
-            _numbers(thread, type_, a, b),
-            apply((predicate, type_, foreign_scopes(thread.scopes)), [a.bits, b.bits], 1),
+def operate(
+    thread: Thread,
+    operation: str,
+    operands: Sequence[Scalar],
+    source: Number,
+    result: Number,
+    flags: frozenset[str] = frozenset(),
+) -> Scalar:
+    if operation in _IN_LIBDEVICE and source.bits == 16:  # libdevice has no halves, so lowering widens them
+        wide = [operate(thread, "convert", [each], source, _SINGLE) for each in operands]
+        return operate(
+            thread, "convert", [operate(thread, operation, wide, _SINGLE, _SINGLE, flags)], _SINGLE, result
         )
-        if numbers and predicate % 7 and predicate < 14:  # without NaNs, 8 to 13 repeat 1 to 6
-            holds = const(_ORDERED[predicate % 7 - 1](*numbers), 1)
-        return scalar(holds, a.poison | b.poison)
+    operands = [thread.settle(each) for each in operands]
+    terms, poison = [each.bits for each in operands], any_of(each.poison for each in operands)
+    flags, scopes = (
+        flags if operation in _MAY_BE_FUSED else flags - {"contract"},
+        foreign_scopes(thread.scopes),
+    )
+    numbers = [term.value for term in terms if term.value is not None]
+    if len(numbers) == len(terms) and flags <= {"contract"} and not scopes:
+        bits = exact_result(operation, numbers, source, result, may_fuse=bool(flags))
+        if bits is not None and has_plain_floats(thread.program.entry):
+            return scalar(const(bits, result.bits), poison)
+    if operation in _COMMUTES:
+        terms.sort(key=lambda term: (term.value is not None, term.serial))
+    name = operation, str(source), str(result), tuple(sorted(flags)), scopes
+    if flags & _MAKES_POISON or operation.startswith("fpto"):
+        poison |= taint_of(name, terms)
+    return scalar(apply(name, terms, result.bits), poison)
 
-    return lanewise(lane, left, right)
+
+@meaning(" ".join(_OPERATIONS), "fastmath fastmathFlags predicate")
+def float_op(thread: Thread, op: Op, *operands: Value) -> list[Value]:
+    source, result = (lane_type(read_type(types[0])) for types in (op.operand_types, op.result_types))
+    if not (isinstance(source, Number) and isinstance(result, Number)):
+        raise Opaque
+    operation = _OPERATIONS[op.name] + (f" {op.integer('predicate')}" if "predicate" in op.attributes else "")
+    stated = op.attributes.get("fastmath") or op.attributes.get("fastmathFlags", "<none>")
+    flags = frozenset(split(inside(stated))) - {"none"}
+    thread.world.assume(Assumption.SAME_OPS, op.name)
+    return lanewise(lambda *lanes: operate(thread, operation, lanes, source, result, flags), *operands)
+
+
+def libdevice(thread: Thread, op: Op, name: str, operands: Sequence[Any]) -> list[Value]:
+    word, type_ = LIBDEVICE[name]
+    thread.world.assume(Assumption.LIBRARY, name)
+    return [operate(thread, _FROM_C.get(word, word), operands, FloatType(type_), FloatType(type_))]

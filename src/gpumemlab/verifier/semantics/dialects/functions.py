@@ -1,35 +1,70 @@
-"""Entering a function, and calling one."""
+"""Entering a function, and following a call into one."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from gpumemlab.ir import Op
-from gpumemlab.verifier.semantics.dialects.gpu import attributed_buffers
-from gpumemlab.verifier.semantics.interpreter import at_line, bind, meaning, run_region
-from gpumemlab.verifier.semantics.program import Program, attributes_at
-from gpumemlab.verifier.semantics.promises import never_returns, of_llvm, unknown_promises
+from gpumemlab.verifier.semantics.assumptions import Assumption
+from gpumemlab.verifier.semantics.conventions import Convention, convention_between
+from gpumemlab.verifier.semantics.dialects.descriptors import check_widths, lower_arguments, raise_results
+from gpumemlab.verifier.semantics.dialects.globals import allocate_shared
+from gpumemlab.verifier.semantics.dialects.gpu import attributed_buffers, attributions
+from gpumemlab.verifier.semantics.interpreter import at_line, bind, run_region
+from gpumemlab.verifier.semantics.program import Program
+from gpumemlab.verifier.semantics.promises import UNDERSTOOD, attributes_at, of_llvm, unknown_promises
 from gpumemlab.verifier.semantics.values import Value, leaves
 from gpumemlab.verifier.semantics.world import Opaque, Steps, Thread
 from gpumemlab.verifier.smt.limits import Unsupported
 from gpumemlab.verifier.smt.terms import FALSE
 
 MAX_CALL_DEPTH = 16
-_UNDERSTOOD = {"llvm.noundef", "llvm.signext", "llvm.zeroext", "llvm.nocapture"}
 
 
 def run_function(thread: Thread, arguments: Sequence[Value]) -> Steps:
+    """If the signature was lowered, the arguments and the results still have BEFORE's types."""
+    program, function = thread.program, thread.program.function
+    arguments = own_arguments(thread, program, arguments)
+    shared, private = attributions(function, len(arguments))
+    buffers = attributed_buffers(thread, function, shared, shared=True)
+    if program.entry.is_kernel and not thread.calls:
+        thread.shared = allocate_shared(thread, None)
+    buffers += attributed_buffers(thread, function, private, shared=False)
+    results = yield from run_body(thread, arguments, buffers)
+    if not (original := program.stands_for) or not results:
+        return results
+    try:
+        return raise_results(thread, results, original.signature.results, _convention(program))
+    except Opaque:
+        raise Unsupported(f"the descriptor that is returned{at_line(thread.op)}") from None
+
+
+def _convention(program: Program) -> Convention:
+    original = program.stands_for or program.entry
+    return convention_between(original.signature, program.entry.signature) or Convention.SAME
+
+
+def own_arguments(thread: Thread, program: Program, inputs: Sequence[Value]) -> Sequence[Value]:
+    """The inputs that both sides share, as this side's function takes them."""
+    return lowered_arguments(thread, program, inputs, _convention(program)) if program.stands_for else inputs
+
+
+def lowered_arguments(
+    thread: Thread, callee: Program, values: Sequence[Value], convention: Convention
+) -> Sequence[Value]:
+    if convention is Convention.SAME:
+        return values
+    thread.world.assume(Assumption.CONVENTION, convention.value)
+    return check_widths(thread, lower_arguments(thread, values, convention), callee.entry.argument_types)
+
+
+def run_body(thread: Thread, arguments: Sequence[Value], buffers: Sequence[Value]) -> Steps:
     """A kernel's attributions follow its arguments, but they are its own memory and no caller's."""
     function = thread.program.function
-    entry, count = function.regions[0][0], len(arguments)
-    own = list(zip(entry.arguments, entry.argument_types, strict=True))[count:]
-    shared = function.integer("workgroup_attributions")
-    buffers = attributed_buffers(thread, function, own[:shared], shared=True)
-    buffers += attributed_buffers(thread, function, own[shared:], shared=False)
+    entry = function.regions[0][0]
     bind(thread, entry.arguments, entry.argument_types, [*arguments, *buffers])
     _check_defined(thread, attributes_at(function), arguments)
     results = yield from run_region(thread, function.regions[0], [*arguments, *buffers])
     _check_defined(thread, promised := attributes_at(function, "res_attrs"), results)
-    if any(of_llvm(each) - _UNDERSTOOD for each in promised):
+    if any(of_llvm(each) - UNDERSTOOD for each in promised):
         thread.world.vouch(thread, FALSE)
     return results
 
@@ -40,23 +75,13 @@ def _check_defined(thread: Thread, attributes: Sequence[Mapping[str, str]], valu
             thread.defined(part, "value as `noundef`")
 
 
-@meaning("func.call llvm.call", any_type=True, any_attribute=True)
-def call(thread: Thread, op: Op, *arguments: Value) -> Steps:
-    callee = thread.program.symbols.callee(op, thread.program.entry)
-    if callee and callee.has_final_body:
-        return thread.world.call(thread, thread.program.of(callee), arguments)
-    if callee and never_returns(callee.op):
-        thread.world.vouch(thread, FALSE)
-    raise Opaque
-
-
 def follow(thread: Thread, callee: Program, arguments: Sequence[Value]) -> Steps:
     """Run the callee's body, unless the call or the callee promises something that has no model."""
     op = thread.op
     at_call = {name for key in ("arg_attrs", "res_attrs") for each in attributes_at(op, key) for name in each}
     stated = of_llvm(callee.argument_attributes | at_call)
     conventions = {each.attributes.get("CConv") for each in (op, callee.function)}
-    promised = stated - _UNDERSTOOD or unknown_promises(op) or unknown_promises(callee.function)
+    promised = stated - UNDERSTOOD or unknown_promises(op) or unknown_promises(callee.function)
     variadic = len(arguments) != len(callee.entry.argument_types)
     if promised or variadic or len(conventions) > 1:
         thread.world.vouch(thread, FALSE)

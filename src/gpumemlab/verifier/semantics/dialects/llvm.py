@@ -14,9 +14,19 @@ from gpumemlab.verifier.semantics.blocks import Access, Life, Request, Storage
 from gpumemlab.verifier.semantics.interpreter import meaning
 from gpumemlab.verifier.semantics.memory import bit_range, byte_value, from_bytes, joined, to_bytes
 from gpumemlab.verifier.semantics.unknowns import taint_of
-from gpumemlab.verifier.semantics.values import Descriptor, Scalar, Value, choose, layout_of, leaves, scalar
+from gpumemlab.verifier.semantics.values import (
+    Descriptor,
+    Scalar,
+    Value,
+    choose,
+    lane_type,
+    layout_of,
+    leaves,
+    scalar,
+)
 from gpumemlab.verifier.semantics.world import Opaque, Thread
 from gpumemlab.verifier.smt.terms import (
+    FALSE,
     ONE,
     TRUE,
     Term,
@@ -32,6 +42,7 @@ from gpumemlab.verifier.smt.terms import (
 DYNAMIC_INDEX = -(2**31)
 MAX_COPY = 2**16  # bytes; a longer copy is an uninterpreted effect
 _IN_BOUNDS, _NO_SIGNED_WRAP, _NO_UNSIGNED_WRAP = 1, 2, 4
+STRICT_FLAGS = _IN_BOUNDS | _NO_SIGNED_WRAP | _NO_UNSIGNED_WRAP
 _PRIVATE_SPACES = 0, 5
 
 
@@ -62,7 +73,9 @@ def alloca(thread: Thread, op: Op, count: Scalar) -> list[Value]:
         type=element,
     )
     thread.world.assume(Assumption.LAYOUT, thread.target.name)
-    return [scalar(thread.world.allocate(thread, request))]
+    base = thread.world.allocate(thread, request)
+    thread.world.allocated[base] = base
+    return [scalar(base)]
 
 
 @meaning("llvm.getelementptr", "elem_type rawConstantIndices inbounds noWrapFlags")
@@ -86,13 +99,20 @@ def element_pointer(thread: Thread, op: Op, base: Value, *operands: Any) -> list
         else:
             raise Opaque
     thread.world.assume(Assumption.LAYOUT, thread.target.name)
+    flags = op.integer("noWrapFlags", (_IN_BOUNDS | _NO_SIGNED_WRAP) * ("inbounds" in op.attributes))
+    address, strays = stepped(thread, start, steps, flags)
+    return [scalar(address, base.poison | any_of(index.poison for index in indices) | strays)]
+
+
+def stepped(thread: Thread, start: Term, steps: Sequence[tuple[Term, int]], flags: int) -> tuple[Term, Term]:
+    """Where these indices, each times its bytes, lead; and whether that breaks the promise of a flag."""
     steps = [(index, size) for index, size in steps if size and index.value != 0]
     parts = [resize(index, start.width, signed=True) * size for index, size in steps]
-    poison = base.poison | any_of(index.poison for index in indices)
-    flags = op.integer("noWrapFlags", (_IN_BOUNDS | _NO_SIGNED_WRAP) * ("inbounds" in op.attributes))
-    if flags and parts:
-        poison |= _offset_wraps(steps, parts, flags) | _address_strays(thread, start, parts, flags)
-    return [scalar(sum(parts, start), poison)]
+    if not (flags and parts):
+        return sum(parts, start), FALSE
+    return sum(parts, start), _offset_wraps(steps, parts, flags) | _address_strays(
+        thread, start, parts, flags
+    )
 
 
 def _offset_wraps(steps: Sequence[tuple[Term, int]], parts: Sequence[Term], flags: int) -> Term:
@@ -134,12 +154,12 @@ def _address_strays(thread: Thread, start: Term, parts: Sequence[Term], flags: i
     return any_of(strays)
 
 
-def _access(thread: Thread, op: Op, position: int, pointer: Scalar, count: int) -> Access:
+def pointer_access(thread: Thread, op: Op, position: int, pointer: Scalar, count: int) -> Access:
     name, text = op.operands[position], op.operand_types[position]
     # Translation gives a GEP its base's address space, whatever its result type says.
     while (source := thread.program.definitions.get(name)) and source.name == "llvm.getelementptr":
         name, text = source.operands[0], source.operand_types[0]
-    type_ = _type(text)
+    type_ = lane_type(_type(text))
     assert isinstance(type_, PointerType)
     ordering = "volatile" if "volatile_" in op.attributes or op.integer("isVolatile") else ""
     if op.integer("ordering"):
@@ -152,14 +172,14 @@ def _typed_access(thread: Thread, op: Op, position: int, pointer: Scalar, type_:
     layout = layout_of(type_, thread.target)
     if not 0 < layout.store_size <= MAX_COPY:
         raise Opaque
-    access = _access(thread, op, position, pointer, layout.store_size)
+    access = pointer_access(thread, op, position, pointer, layout.store_size)
     stated = op.integer("alignment")
     thread.world.claim_alignment(thread, access.address, stated or layout.alignment, stated=bool(stated))
     return access
 
 
 def _byte_access(thread: Thread, op: Op, position: int, pointer: Scalar, count: int) -> Access:
-    access = _access(thread, op, position, pointer, count)
+    access = pointer_access(thread, op, position, pointer, count)
     thread.world.claim_alignment(thread, access.address, stated_alignment(op, position), stated=True)
     return access
 
@@ -291,11 +311,13 @@ def insert_element(
     ]
 
 
-@meaning("llvm.bitcast arith.bitcast")
+@meaning("llvm.bitcast arith.bitcast vector.bitcast")
 def bitcast(thread: Thread, op: Op, value: Value) -> list[Value]:
     if isinstance(value, Descriptor):
         raise Opaque
     type_, order = _type(op.result_types[0]), -1 if thread.target.big_endian else 1
+    if isinstance(type_, ArrayType):
+        raise Opaque
     parts = list(leaves(value))[::order]
     if not isinstance(type_, VectorType):
         return [joined(parts)]
@@ -306,14 +328,3 @@ def bitcast(thread: Thread, op: Op, value: Value) -> list[Value]:
         for low in range(0, new * type_.count, new)
     )
     return [tuple(lanes)[::order]]
-
-
-@meaning("builtin.unrealized_conversion_cast")
-def unrealized_cast(thread: Thread, op: Op, *operands: Value) -> list[Value]:
-    if (
-        len(operands) != 1
-        or {*op.operand_types, *op.result_types} != {"index", "i64"}
-        or len(op.results) != 1
-    ):
-        raise Opaque
-    return list(operands)

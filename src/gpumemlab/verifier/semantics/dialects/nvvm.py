@@ -1,0 +1,71 @@
+"""NVVM's special registers and barriers."""
+
+from contextlib import suppress
+
+from gpumemlab.ir import Op
+from gpumemlab.ir.text import inside, split
+from gpumemlab.verifier.semantics.dialects import integers
+from gpumemlab.verifier.semantics.dialects.gpu import coordinate, lane, largest
+from gpumemlab.verifier.semantics.interpreter import meaning
+from gpumemlab.verifier.semantics.library import library_function
+from gpumemlab.verifier.semantics.values import Value, scalar
+from gpumemlab.verifier.semantics.world import Breach, Opaque, Steps, Thread
+from gpumemlab.verifier.smt.terms import Term, const, less, resize
+
+_NAMES = {"tid": "thread_id", "ctaid": "block_id", "ntid": "block_dim", "nctaid": "grid_dim"}
+_REGISTERS = {
+    f"nvvm.read.ptx.sreg.{short}.{axis}": (name, axis) for short, name in _NAMES.items() for axis in "xyz"
+}
+_LANE = "nvvm.read.ptx.sreg.laneid"
+
+
+def _register(thread: Thread, name: str) -> tuple[Term, int | None]:
+    """Its value in 64 bits, and the largest that it can be, if that is known."""
+    if name == _LANE:
+        return resize(lane(thread), 64), 31
+    return coordinate(thread, *_REGISTERS[name]), largest(thread, *_REGISTERS[name])
+
+
+@meaning(" ".join([*_REGISTERS, _LANE]), "range")
+def special_register(thread: Thread, op: Op) -> list[Value]:
+    wide, most = _register(thread, op.name)
+    value = resize(wide, int(op.result_types[0][1:]))
+    if "range" in op.attributes:
+        low, high = map(int, split(inside(op.attributes["range"]))[1:])
+        if not (low == 0 and most is not None and most < high):
+            holds = less(value - low, high - low, signed=False)
+            thread.require(holds, "states a range that does not hold", Breach.EXCLUDED)
+    return [scalar(value)]
+
+
+@meaning("llvm.sext")
+def extend_sign(thread: Thread, op: Op, operand: Value) -> list[Value]:
+    """Ids are assumed to be below 2^31. Giving the id itself lets lowered indices agree by their form."""
+    source = thread.program.definitions.get(op.operands[0])
+    if source and (source.name in _REGISTERS or source.name == _LANE) and op.result_types == ("i64",):
+        with suppress(Opaque):
+            wide = _register(thread, source.name)[0]
+            if operand == scalar(resize(wide, 32)):
+                return [scalar(wide)]
+    return integers.convert(thread, op, operand)
+
+
+@meaning("nvvm.barrier0 nvvm.barrier")
+def barrier(thread: Thread, op: Op, *operands: Value) -> Steps | list[Value]:
+    if operands or op.results:
+        raise Opaque
+    return thread.world.barrier(thread)
+
+
+@meaning("llvm.call_intrinsic", any_attribute=True)
+def intrinsic(thread: Thread, op: Op, *operands: Value) -> Steps | list[Value]:
+    if not library_function(op, None):
+        raise Opaque
+    return numbered_barrier(thread, *operands)
+
+
+def numbered_barrier(thread: Thread, *number: Value) -> Steps | list[Value]:
+    """Barrier 0 is the one that gpu.barrier uses."""
+    if any(each != scalar(const(0, 32)) for each in number):
+        raise Opaque
+    return thread.world.barrier(thread)
