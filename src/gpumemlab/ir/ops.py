@@ -4,10 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import accumulate, pairwise
 
 from gpumemlab.ir.text import inside, unquote
+
+
+@lru_cache(maxsize=4096)
+def _integers(text: str) -> tuple[int, ...]:
+    numbers = text[1:-1] if text.startswith("[") else inside(text).partition(":")[2]
+    return tuple(int(number.partition(":")[0]) for number in numbers.split(",")) if numbers else ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,13 +59,14 @@ class Op:
         return unquote(self.attributes.get(key, ""))
 
     def integer(self, key: str, default: int = 0) -> int:
-        word = self.attributes.get(key, str(default)).partition(" ")[0]
+        if key not in self.attributes:
+            return default
+        word = self.attributes[key].partition(" ")[0]
         return int(word == "true") if word in ("true", "false") else int(word, 0)
 
     def integers(self, key: str) -> tuple[int, ...]:
-        """The numbers of an `array<i64: 1, 2>`."""
-        numbers = inside(self.attributes.get(key, "")).partition(":")[2]
-        return tuple(map(int, numbers.split(","))) if numbers else ()
+        """The numbers of an `array<i64: 1, 2>`, or of a `[1, 2]`."""
+        return _integers(self.attributes.get(key, ""))
 
     @property
     def symbol(self) -> str | None:

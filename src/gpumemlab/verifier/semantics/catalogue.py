@@ -138,9 +138,7 @@ def may_free(op: Op, program: Program) -> bool:
 
 def runs_regions_in_turn(op: Op) -> bool:
     """Whether it runs its regions one at a time, on the thread that reached it."""
-    return op.name == "scf.index_switch" or (
-        op.name in MEANINGS and op.name not in ("gpu.launch", "gpu.launch_func", *PARALLEL_LOOPS)
-    )
+    return op.name in MEANINGS and op.name not in ("gpu.launch", "gpu.launch_func", *PARALLEL_LOOPS)
 
 
 def may_outlast(op: Op) -> bool:

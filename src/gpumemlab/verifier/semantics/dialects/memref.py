@@ -54,7 +54,12 @@ def memref_type(text: str) -> MemRefType:
 
 
 def element_at(
-    thread: Thread, op: Op, text: str, view: Descriptor, indices: Sequence[Term], ordering: str = ""
+    thread: Thread,
+    text: str,
+    view: Descriptor,
+    indices: Sequence[Term],
+    alignment: int = 0,
+    ordering: str = "",
 ) -> Access:
     """The access to one element of a memref of this type, which must be in bounds."""
     space, layout = _space_and_layout(text, thread.target)
@@ -62,7 +67,7 @@ def element_at(
     address = view.base + linear(view, indices) * layout.size
     # Lowering claims the element's alignment. The caller's memrefs have that, but an alloca may state less.
     implied = layout.alignment if address.locals else 1
-    if (claimed := op.integer("alignment") if "alignment" in op.attributes else implied) > 1:
+    if (claimed := alignment or implied) > 1:
         thread.world.claim_alignment(thread, address, claimed, stated=True)
     return Access(address, layout.store_size, space, ordering, view, indices, root.backed)
 
@@ -104,7 +109,7 @@ def _element(
     thread: Thread, op: Op, position: int, view: Descriptor, operands: Sequence[Scalar], ordering: str = ""
 ) -> Access:
     indices = [thread.defined(index, "index") for index in operands]
-    return element_at(thread, op, op.operand_types[position], view, indices, ordering)
+    return element_at(thread, op.operand_types[position], view, indices, op.integer("alignment"), ordering)
 
 
 @meaning("memref.load", "alignment")

@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 
 from gpumemlab.ir import Op
-from gpumemlab.ir.types import read_type
-from gpumemlab.models.types import VectorType
 from gpumemlab.verifier.semantics import catalogue
 from gpumemlab.verifier.semantics.assumptions import Assumption
 from gpumemlab.verifier.semantics.events import EventKind, Signature
@@ -13,15 +11,7 @@ from gpumemlab.verifier.semantics.symbol_table import CALLS, references
 from gpumemlab.verifier.semantics.unknowns import taint_of
 from gpumemlab.verifier.semantics.values import Descriptor, Scalar, Value, build_all, leaves, scalar, unbacked
 from gpumemlab.verifier.semantics.world import Steps, Thread
-from gpumemlab.verifier.smt.terms import FALSE, TRUE, Term, all_of, apply, eq, within
-
-_VECTOR_ACCESSES = {
-    "vector.load": 0,
-    "vector.transfer_read": 0,
-    "vector.store": 1,
-    "vector.transfer_write": 1,
-}
-"""The position of each one's memref."""
+from gpumemlab.verifier.smt.terms import FALSE, apply, const
 
 
 def _signature(op: Op) -> Signature:
@@ -38,7 +28,10 @@ def _signature(op: Op) -> Signature:
 def unknown(thread: Thread, op: Op, *operands: Value) -> list[Value] | Steps:
     world, name = thread.world, op.attributes.get("callee", op.name)
     world.assume(Assumption.SAME_OPS, name)
-    world.vouch(thread, _surely_defined(op, operands))
+    # Some external function is defined on any given arguments.
+    world.vouch(
+        thread, const(op.name in CALLS or catalogue.is_foreign(op) or catalogue.is_always_defined(op), 1)
+    )
     if op.regions:
         return world.unmodelled_regions(thread, _signature(op), operands)
     elsewhere = catalogue.may_tell_threads_apart(op) and catalogue.may_change_threads(thread.scopes)
@@ -49,31 +42,6 @@ def unknown(thread: Thread, op: Op, *operands: Value) -> list[Value] | Steps:
     if external and op.results:
         world.assume(Assumption.CLEAN_RESULTS, name)
     return thread.fresh(op.result_types, world.effect(thread, _signature(op), operands), poison=not external)
-
-
-def _surely_defined(op: Op, operands: Sequence[Value]) -> Term:
-    """Enough for the op to be defined. Some external function is defined on any given arguments."""
-    if op.name in CALLS or catalogue.is_foreign(op) or catalogue.is_always_defined(op):
-        return TRUE
-    clean = all_of(~leaf.poison & eq(leaf.undefined, 0) for leaf in leaves(tuple(operands)))
-    match op.name, *operands:
-        case "memref.copy", Descriptor() as source, Descriptor() as target:
-            return clean & all_of(map(eq, source.sizes, target.sizes))
-        case name, *_ if name in _VECTOR_ACCESSES:
-            return clean & _whole_vector_fits(op, operands)
-    return FALSE
-
-
-def _whole_vector_fits(op: Op, operands: Sequence[Value]) -> Term:
-    position = _VECTOR_ACCESSES[op.name]
-    view, vector = operands[position], read_type((op.operand_types if position else op.result_types)[0])
-    if not (isinstance(view, Descriptor) and isinstance(vector, VectorType)) or "alignment" in op.attributes:
-        return FALSE
-    along_rows = f"-> (d{len(view.sizes) - 1})>"
-    if not view.sizes or not op.attributes.get("permutation_map", along_rows).endswith(along_rows):
-        return FALSE
-    indices = [leaf.bits for leaf in leaves(tuple(operands[position + 1 :][: len(view.sizes)]))]
-    return all_of(map(within, indices, view.sizes)) & within(indices[-1] + (vector.count - 1), view.sizes[-1])
 
 
 def _function(thread: Thread, op: Op, operands: Sequence[Value]) -> list[Value]:
