@@ -20,12 +20,12 @@ _TOTAL = _names(
     | math\.(?!ipowi)\w+ | complex\.\w+
     | builtin\.unrealized_conversion_cast | memref\.(rank|get_global)
     | vector\.(broadcast|splat|extract|insert|shuffle|fma|reduction|shape_cast|bitcast|transpose|from_elements
-              |(extract|insert)(element|_strided_slice)|create_mask|constant_mask|step)
+              |(extract|insert)(element|_strided_slice)|create_mask|constant_mask|step|to_elements)
     | llvm\.(f(add|sub|mul|div|rem|neg|cmp|pext|ptrunc|pto[su]i)|[su]itofp|addrspacecast|bitcast|select
             |getelementptr|(extract|insert)(element|value)|shufflevector|mlir\.\w+)
     | llvm\.intr\.(abs|f(abs|ma|muladd|loor|sh[lr])|sqrt|sin|cos|exp2?|log(2|10)?|powi?|ceil|copysign
                   |round|trunc|(max|min)(num|imum)|ct(lz|tz|pop)|bswap|bitreverse
-                  |[su](add|sub|mul)\.(sat|with\.overflow))
+                  |[su](add|sub|mul)\.(sat|with\.overflow)|stepvector|vector\.reduce\.\w+)
     | gpu\.(lane_id|subgroup_id|subgroup_size|num_subgroups|cluster_\w+|global_id)
     | nvvm\.read\.ptx\.sreg\.(laneid|warpsize|lanemask\.\w+)"""
 )
@@ -33,7 +33,7 @@ _TOTAL = _names(
 
 _PARTIAL = _names(
     r"""(arith|index|math)\.\w+
-    | affine\.(de)?linearize_index
+    | affine\.(de)?linearize_index | vector\.type_cast
     | memref\.(cast|dim|subview|view|transpose|(expand|collapse)_shape|(reinterpret|memory_space)_cast
               |extract_strided_metadata|extract_aligned_pointer_as_index)"""
 )
@@ -52,10 +52,10 @@ _KEEPS_DEFINED = _names(
     r"(memref|math)\..* | arith\.\w+(f|tofp) | llvm\.(f(?!pto)\w+|[su]itofp|addrspacecast)"
 )
 
-_STAYS_INSIDE = _names(r"memref\.(get_global|cast|transpose|(expand|collapse)_shape|memory_space_cast)")
+_STAYS_INSIDE = _names(r"memref\.(get_global|cast|memory_space_cast)")
 
 _NEVER_FREES = _names(
-    r"""(vector|affine|scf|cf|tensor|linalg)\..* | memref\.(copy|prefetch|assume_alignment|dma_(start|wait))
+    r"""(vector|affine|scf|cf|tensor|linalg)\..* | memref\.(prefetch|dma_(start|wait))
     | gpu\.(printf|shuffle|all_reduce|subgroup_\w+|yield|dynamic_shared_memory|alloc|memcpy|memset)
     | llvm\.(atomicrmw|cmpxchg|fence|unreachable|intr\.masked\.\w+) | nvvm\.(barrier0|shfl\.sync)"""
 )
@@ -70,8 +70,8 @@ _ENDS_LIVES = (
 
 PARALLEL_LOOPS = ("scf.parallel", "scf.forall", "affine.parallel")
 _WAITS_FOR_REGIONS = _names(
-    r"""scf\.(parallel|forall|forall\.in_parallel|reduce) | affine\.parallel | memref\.alloca_scope
-    | linalg\.\w+ | tensor\.(generate|pad) | vector\.mask | gpu\.all_reduce"""
+    r"""scf\.(parallel|forall|forall\.in_parallel|reduce) | affine\.parallel
+    | linalg\.\w+ | tensor\.(generate|pad) | gpu\.all_reduce"""
 )
 
 _STARTS_A_COPY = ("memref.dma_start", "affine.dma_start")
