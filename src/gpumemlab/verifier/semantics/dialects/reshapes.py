@@ -68,8 +68,13 @@ def expand(thread: Thread, op: Op, view: Descriptor, *operands: Scalar) -> list[
         if parts != [whole]:
             empty, signs = any_of(eq(size, 0) for size in parts), all_of(~less(size, 0) for size in parts)
             valid = eq(product(parts), whole) & signs & (empty | _product_fits(parts))
+            inner = product(parts[1:])
+            if parts[0].value is None and (inner.signed or 0) > 0:
+                # Lowering finds the one dynamic size by a division, so the same term is used here.
+                sizes[group.start] = outer = binary("floordiv", whole, inner)
+                valid &= eq(parts[0], outer) & eq(outer * inner, whole)
             thread.require(poison | valid, "expands an axis into sizes that do not multiply up to it")
-        strides += [stride * inner for inner in row_major(parts)]
+        strides += [stride * step for step in row_major(parts)]
 
     def in_parent(indices: Sequence[Term]) -> Place:
         parts = (map(Term.__mul__, indices[group], row_major(sizes[group])) for group in groups)
