@@ -33,8 +33,8 @@ def product(sizes: Sequence[Term]) -> Term:
     return reduce(Term.__mul__, sizes, ONE)
 
 
-def _product_fits(sizes: Sequence[Term]) -> Term:
-    return ~any_of(overflows("mul", True, *pair) for pair in zip(row_major(sizes), sizes, strict=True))
+def _product_fits(sizes: Sequence[Term], *, signed: bool = True) -> Term:
+    return ~any_of(overflows("mul", signed, *pair) for pair in zip(row_major(sizes), sizes, strict=True))
 
 
 def digits(number: Term, basis: Sequence[Term]) -> tuple[list[Term], Term]:
@@ -43,7 +43,9 @@ def digits(number: Term, basis: Sequence[Term]) -> tuple[list[Term], Term]:
         return [number], TRUE
     strides = row_major([ONE, *basis])
     rest = (binary("sdiv", binary("mod", number, outer), inner) for outer, inner in pairwise(strides))
-    return [binary("floordiv", number, strides[0]), *rest], _product_fits(basis)
+    # For a positive basis the first implies the others, which its lowering needs and Z3 is slow to find.
+    fits = _product_fits(basis) & _product_fits(basis, signed=False) & all_of(less(ZERO, s) for s in strides)
+    return [binary("floordiv", number, strides[0]), *rest], fits
 
 
 def _groups(op: Op) -> list[slice]:
