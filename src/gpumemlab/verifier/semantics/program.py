@@ -87,6 +87,20 @@ class Program:
         )
 
     @cached_property
+    def exposes_addresses(self) -> bool:
+        """Whether a pointer that is not generic may be seen as a number, or be made from one."""
+        ops = (op for side in self.sides for op in side.module.walk() if op.name in _SHOW_BITS)
+        values = (
+            op.operand_types[:1]
+            if op.name == "llvm.store"
+            else op.result_types
+            if op.name == "llvm.load"
+            else op.operand_types + op.result_types
+            for op in ops
+        )
+        return any("ptr<" in type_ for types in values for type_ in types)
+
+    @cached_property
     def gets_lowered(self) -> bool:
         """Whether the other side has LLVM's accesses in place of some of this one's."""
         ours, theirs = (
@@ -181,4 +195,5 @@ class Program:
 
 
 _LLVM_ACCESSES = ("llvm.load", "llvm.store", "llvm.atomicrmw", "llvm.cmpxchg", "llvm.intr.masked.")
+_SHOW_BITS = ("llvm.ptrtoint", "llvm.ptrtoaddr", "llvm.inttoptr", "llvm.icmp", "llvm.load", "llvm.store")
 _POINTER_CASTS = ("llvm.getelementptr", "llvm.bitcast", "llvm.addrspacecast")

@@ -79,11 +79,16 @@ def alloca(thread: Thread, op: Op, count: Scalar) -> list[Value]:
 
 
 @meaning("llvm.getelementptr", "elem_type rawConstantIndices inbounds noWrapFlags")
-def element_pointer(thread: Thread, op: Op, base: Value, *operands: Any) -> list[Value]:
-    if not isinstance(base, Scalar) or not all(isinstance(index, Scalar) for index in operands):
-        raise Opaque
+def element_pointer(thread: Thread, op: Op, *operands: Any) -> list[Value]:
+    if not (count := max(len(each) if isinstance(each, tuple) else 0 for each in operands)):
+        return [_pointer_to(thread, op, *operands)]
+    lanes = zip(*(each if isinstance(each, tuple) else (each,) * count for each in operands), strict=True)
+    return [tuple(_pointer_to(thread, op, *lane) for lane in lanes)]
+
+
+def _pointer_to(thread: Thread, op: Op, base: Scalar, *operands: Scalar) -> Scalar:
     base, indices = thread.settle(base), [thread.settle(index) for index in operands]
-    start, dynamic, result = base.bits, iter(indices), _type(op.result_types[0])
+    start, dynamic, result = base.bits, iter(indices), lane_type(_type(op.result_types[0]))
     if not isinstance(result, PointerType) or thread.target.bits(result) != start.width:
         raise Opaque
     type_: Type = ArrayType(0, _type(op.attributes["elem_type"]))
@@ -101,7 +106,7 @@ def element_pointer(thread: Thread, op: Op, base: Value, *operands: Any) -> list
     thread.world.assume(Assumption.LAYOUT, thread.target.name)
     flags = op.integer("noWrapFlags", (_IN_BOUNDS | _NO_SIGNED_WRAP) * ("inbounds" in op.attributes))
     address, strays = stepped(thread, start, steps, flags)
-    return [scalar(address, base.poison | any_of(index.poison for index in indices) | strays)]
+    return scalar(address, base.poison | any_of(index.poison for index in indices) | strays)
 
 
 def stepped(thread: Thread, start: Term, steps: Sequence[tuple[Term, int]], flags: int) -> tuple[Term, Term]:
@@ -168,7 +173,7 @@ def pointer_access(thread: Thread, op: Op, position: int, pointer: Scalar, count
     return Access(resize(pointer.bits, 64), count, str(type_.address_space or ""), ordering)
 
 
-def _typed_access(thread: Thread, op: Op, position: int, pointer: Scalar, type_: Type) -> Access:
+def typed_access(thread: Thread, op: Op, position: int, pointer: Scalar, type_: Type) -> Access:
     layout = layout_of(type_, thread.target)
     if not 0 < layout.store_size <= MAX_COPY:
         raise Opaque
@@ -190,7 +195,7 @@ _ACCESS_ATTRIBUTES = "alignment ordering syncscope volatile_"
 @meaning("llvm.load", _ACCESS_ATTRIBUTES)
 def load(thread: Thread, op: Op, pointer: Scalar) -> list[Value]:
     type_ = _type(op.result_types[0])
-    data = thread.world.load(thread, _typed_access(thread, op, 0, pointer, type_))
+    data = thread.world.load(thread, typed_access(thread, op, 0, pointer, type_))
     value = from_bytes(data, type_, thread.target)
     if isinstance(type_, IntType) and type_.bits % 8 and isinstance(value, Scalar):
         # The result is undefined unless it was stored as this type, which sets no spare bit.
@@ -204,7 +209,7 @@ def load(thread: Thread, op: Op, pointer: Scalar) -> list[Value]:
 def store(thread: Thread, op: Op, value: Value, pointer: Scalar) -> list[Value]:
     type_ = _type(op.operand_types[0])
     thread.world.store(
-        thread, _typed_access(thread, op, 1, pointer, type_), to_bytes(value, type_, thread.target)
+        thread, typed_access(thread, op, 1, pointer, type_), to_bytes(value, type_, thread.target)
     )
     return []
 
@@ -240,6 +245,17 @@ def fill(thread: Thread, op: Op, target: Scalar, value: Scalar, *length: Scalar)
     return []
 
 
+@meaning("llvm.addrspacecast")
+def cast_space(thread: Thread, op: Op, pointer: Value) -> list[Value]:
+    """A pointer stands for its generic address, as long as nothing looks at the number that it really is."""
+    source, result = _type(op.operand_types[0]), _type(op.result_types[0])
+    if not isinstance(pointer, Scalar) or result != PointerType(0) or pointer.bits.value == 0:
+        raise Opaque
+    if thread.target.bits(source) != thread.target.bits(result) or thread.program.exposes_addresses:
+        raise Opaque
+    return [pointer]
+
+
 @meaning("llvm.intr.lifetime.start llvm.intr.lifetime.end", "size")
 def lifetime(thread: Thread, op: Op, pointer: Scalar) -> list[Value]:
     change = Life.START if op.name == "llvm.intr.lifetime.start" else Life.END
@@ -257,9 +273,13 @@ def debug_information(thread: Thread, op: Op, *operands: Value) -> list[Value]:
 
 
 @meaning("llvm.intr.assume", "op_bundle_sizes op_bundle_tags")
-def assume(thread: Thread, op: Op, condition: Scalar, *bundles: Value) -> list[Value]:
+def assume(thread: Thread, op: Op, condition: Scalar, *bundles: Any) -> list[Value]:
     if bundles:
-        raise Opaque
+        aligns = op.attributes["op_bundle_tags"] == '["align"]' and len(bundles) == 2
+        if not aligns or not (alignment := bundles[1].bits.value) or alignment.bit_count() != 1:
+            raise Opaque
+        thread.defined(bundles[0], "pointer")
+        thread.world.claim_alignment(thread, resize(bundles[0].bits, 64), alignment, stated=True)
     thread.require(thread.defined(condition, "assumption"), "breaks an llvm.intr.assume")
     return []
 
