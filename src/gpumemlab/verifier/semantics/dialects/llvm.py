@@ -8,7 +8,6 @@ from typing import Any
 from gpumemlab.ir import Op
 from gpumemlab.ir.types import MemRefType, read_type
 from gpumemlab.models.types import ArrayType, IntType, PointerType, StructType, Type, VectorType
-from gpumemlab.verifier.semantics.alignment import stated_alignment
 from gpumemlab.verifier.semantics.assumptions import Assumption
 from gpumemlab.verifier.semantics.blocks import Access, Life, Request, Storage
 from gpumemlab.verifier.semantics.interpreter import meaning
@@ -18,7 +17,6 @@ from gpumemlab.verifier.semantics.values import (
     Descriptor,
     Scalar,
     Value,
-    choose,
     lane_type,
     layout_of,
     leaves,
@@ -40,7 +38,7 @@ from gpumemlab.verifier.smt.terms import (
 )
 
 DYNAMIC_INDEX = -(2**31)
-MAX_COPY = 2**16  # bytes; a longer copy is an uninterpreted effect
+MAX_ACCESS = 2**16  # bytes
 _IN_BOUNDS, _NO_SIGNED_WRAP, _NO_UNSIGNED_WRAP = 1, 2, 4
 STRICT_FLAGS = _IN_BOUNDS | _NO_SIGNED_WRAP | _NO_UNSIGNED_WRAP
 _PRIVATE_SPACES = 0, 5
@@ -175,17 +173,11 @@ def pointer_access(thread: Thread, op: Op, position: int, pointer: Scalar, count
 
 def typed_access(thread: Thread, op: Op, position: int, pointer: Scalar, type_: Type) -> Access:
     layout = layout_of(type_, thread.target)
-    if not 0 < layout.store_size <= MAX_COPY:
+    if not 0 < layout.store_size <= MAX_ACCESS:
         raise Opaque
     access = pointer_access(thread, op, position, pointer, layout.store_size)
     stated = op.integer("alignment")
     thread.world.claim_alignment(thread, access.address, stated or layout.alignment, stated=bool(stated))
-    return access
-
-
-def _byte_access(thread: Thread, op: Op, position: int, pointer: Scalar, count: int) -> Access:
-    access = pointer_access(thread, op, position, pointer, count)
-    thread.world.claim_alignment(thread, access.address, stated_alignment(op, position), stated=True)
     return access
 
 
@@ -211,37 +203,6 @@ def store(thread: Thread, op: Op, value: Value, pointer: Scalar) -> list[Value]:
     thread.world.store(
         thread, typed_access(thread, op, 1, pointer, type_), to_bytes(value, type_, thread.target)
     )
-    return []
-
-
-def _length(thread: Thread, op: Op, operands: tuple[Scalar, ...]) -> int:
-    length = thread.defined(operands[0], "length").value if operands else op.integer("len")
-    if length is None or length > MAX_COPY:
-        raise Opaque
-    return length
-
-
-@meaning("llvm.intr.memcpy llvm.intr.memcpy.inline llvm.intr.memmove", "isVolatile len")
-def copy(thread: Thread, op: Op, target: Scalar, source: Scalar, *length: Scalar) -> list[Value]:
-    if count := _length(thread, op, length):
-        to, from_ = _byte_access(thread, op, 0, target, count), _byte_access(thread, op, 1, source, count)
-        if "memcpy" in op.name and to.space == from_.space:
-            thread.require(_apart(to.address, from_.address, count), "copies between overlapping ranges")
-        thread.world.store(thread, to, thread.world.load(thread, from_))
-    return []
-
-
-def _apart(a: Term, b: Term, count: int) -> Term:
-    """Whether two ranges are disjoint or the same, as memcpy needs."""
-    if a.locals != b.locals:
-        return TRUE
-    return eq(a, b) | ~less(a - b, count, signed=False) & ~less(b - a, count, signed=False)
-
-
-@meaning("llvm.intr.memset llvm.intr.memset.inline", "isVolatile len")
-def fill(thread: Thread, op: Op, target: Scalar, value: Scalar, *length: Scalar) -> list[Value]:
-    if count := _length(thread, op, length):
-        thread.world.store(thread, _byte_access(thread, op, 0, target, count), [(value, 0)] * count)
     return []
 
 
@@ -300,35 +261,6 @@ def insert_value(thread: Thread, op: Op, aggregate: Value, value: Value) -> list
         return (*into[:index], inserted(into[index], position[1:]), *into[index + 1 :])
 
     return [inserted(aggregate, op.integers("position"))]
-
-
-def _lane_number(position: Scalar) -> Term:
-    return resize(position.bits, max(position.bits.width, 64))
-
-
-@meaning("llvm.extractelement")
-def extract_element(thread: Thread, op: Op, lanes: tuple[Scalar, ...], position: Scalar) -> list[Value]:
-    position = thread.settle(position)
-    index = _lane_number(position)
-    chosen: Value = scalar(const(0, lanes[0].bits.width), TRUE)
-    for number, lane in enumerate(lanes):
-        chosen = choose(eq(index, number) & ~position.poison, lane, chosen)
-    return [chosen]
-
-
-@meaning("llvm.insertelement")
-def insert_element(
-    thread: Thread, op: Op, lanes: tuple[Scalar, ...], value: Scalar, position: Scalar
-) -> list[Value]:
-    position = thread.settle(position)
-    index = _lane_number(position)
-    spoiled, poison = (
-        position.poison | ~less(index, len(lanes), signed=False),
-        scalar(value.bits.like(0), TRUE),
-    )
-    return [
-        tuple(choose(spoiled, poison, choose(eq(index, at), value, lane)) for at, lane in enumerate(lanes))
-    ]
 
 
 @meaning("llvm.bitcast arith.bitcast vector.bitcast")
