@@ -27,6 +27,7 @@ class Assumption(Enum):
     CLEAN_RESULTS = "these return no undefined bits: {}"
     SAME_OPS = "these do the same on both sides, given the same operands: {}"
     EXACT_AFFINE = "no affine expression overflows, on either side"
+    COUNTERS = "no 64-bit counter of BEFORE's loops overflows when its step is added"
     READ_ONCE = "an op that computes with undefined bits picks a value for them, as if they were frozen first"
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from gpumemlab.ir import Op
 from gpumemlab.verifier.semantics.dialects.functions import follow
 from gpumemlab.verifier.semantics.events import EventKind, Signature
-from gpumemlab.verifier.semantics.interpreter import at_line, iterate, operands_of, run_op, run_region
+from gpumemlab.verifier.semantics.interpreter import at_line, iterate
 from gpumemlab.verifier.semantics.program import Program
 from gpumemlab.verifier.semantics.scheduler import Scheduler, Wait
 from gpumemlab.verifier.semantics.values import Scalar, Value
@@ -40,18 +40,6 @@ class Exhaustive(World):
 
     def loop(self, thread: Thread, loop: Loop, carried: Sequence[Value]) -> Steps:
         return iterate(thread, loop, carried, lambda on, turn: bool(known(on, "the bounds of", loop.op)))
-
-    def while_loop(self, thread: Thread, op: Op, carried: Sequence[Value]) -> Steps:
-        ((test,), body), values = op.regions, list(carried)
-        while True:
-            self.tick()
-            thread.values.update(zip(test.arguments, values, strict=True))
-            for inner in test.ops[:-1]:
-                yield from run_op(thread, inner)
-            condition, *values = operands_of(thread, test.ops[-1])
-            if not known(thread.defined(condition, "condition"), "the condition of", op):
-                return values
-            values = yield from run_region(thread, body, values)
 
     def parallel(self, thread: Thread, loop: Parallel) -> Steps:
         axes = zip(loop.lowers, loop.uppers, loop.steps, strict=True)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import count
 from typing import Any, TypeVar
 
@@ -11,12 +12,13 @@ from gpumemlab.ir import Block, Op, Region
 from gpumemlab.ir.types import read_type
 from gpumemlab.verifier.semantics.assumptions import Assumption
 from gpumemlab.verifier.semantics.events import EventKind, Signature
-from gpumemlab.verifier.semantics.values import Value, choose, leaves, pointers, scalar
-from gpumemlab.verifier.semantics.world import Loop, Opaque, Steps, Thread
+from gpumemlab.verifier.semantics.flow import Flow, flow_of, join, unroll, ways_out
+from gpumemlab.verifier.semantics.values import Value, build_all, choose, leaves, pointers, scalar
+from gpumemlab.verifier.semantics.world import Cycle, Edge, Loop, Opaque, Steps, Thread, Turn
 from gpumemlab.verifier.smt.limits import Unsupported
-from gpumemlab.verifier.smt.terms import FALSE, Term, less
+from gpumemlab.verifier.smt.terms import FALSE, Term, const, less
 
-Edge = tuple[Term, str, list[Value]]
+Branches = Generator[None, None, list[Edge]]
 Handler = TypeVar("Handler", bound=Callable[..., Any])
 
 TERMINATORS = frozenset(
@@ -25,6 +27,9 @@ TERMINATORS = frozenset(
 )
 HINTS = frozenset({"operandSegmentSizes", "nontemporal", "branch_weights"})
 """Attributes that never change what an op computes."""
+
+_OUT = ""
+"""The label of an edge that leaves its region."""
 
 _ONLY_PROMISES = frozenset(
     "tbaa alias_scopes noalias_scopes access_groups invariant invariantGroup arg_attrs".split()  # noqa: SIM905
@@ -60,88 +65,161 @@ def run_region(thread: Thread, region: Region, arguments: Sequence[Value]) -> St
     """Run every block that can be reached, each under its own condition, and merge what they yield."""
     if not region:
         return []
-    blocks = {block.label: block for block in region}
-    rank = _reverse_postorder(blocks)
     entry = thread.path
-    pending = {region[0].label: (entry, list(arguments))}
-    result: list[Value] | None = None
-    while pending:
-        block = blocks[min(pending, key=rank.__getitem__)]
-        thread.path, incoming = pending.pop(block.label)
-        thread.values.update(zip(block.arguments, incoming, strict=True))
-        for op in block.ops[:-1]:
-            yield from run_op(thread, op)
-        edges, outgoing = yield from _leave(thread, block)
-        if outgoing is not None:
-            result = outgoing if result is None else _merge(thread.path, outgoing, result)
-        for condition, label, passed in edges:
-            if (path := thread.path & condition) is FALSE:
-                continue
-            if rank[label] <= rank[block.label] and not thread.world.follows_cycle(certain=path is entry):
-                raise Unsupported(f"a loop made of branches ({thread.op.name}{at_line(thread.op)})")
-            if label in pending:
-                path, passed = pending[label][0] | path, _merge(path, passed, pending[label][1])
-            pending[label] = path, passed
+    if len(region) == 1:
+        edges = yield from _run_block(thread, region[0], arguments)
+    else:
+        edges = yield from _walk(thread, flow_of(region), region[0].label, arguments)
     thread.path = entry
-    return result or []
+    return edges[0][2] if len(edges) == 1 else join(edges)[2] if edges else []
+
+
+def _walk(thread: Thread, flow: Flow, first: str, arguments: Sequence[Value]) -> Branches:
+    """Run a region, or one turn of the loop that `first` heads. Gives the edges that leave or go back."""
+    loop, entry, leaving = flow.loops.get(first), thread.path, []
+    pending: dict[str, list[Edge]] = {first: [(entry, first, list(arguments))]}
+    while pending:
+        thread.path, label, incoming = join(pending.pop(min(pending, key=flow.rank.__getitem__)))
+        if label in flow.loops and label != first:
+            edges = yield from _run_loop(thread, flow, label, incoming)
+        else:
+            edges = yield from _run_block(thread, flow.blocks[label], incoming)
+        for edge in edges:
+            path, target, passed = edge
+            if loop and target not in loop.labels:
+                later = [thread.values[name] for name in loop.used_later]
+                leaving.append((path, target, [*passed, *later]))
+            elif path is FALSE:
+                continue
+            elif target in (_OUT, first):
+                leaving.append(edge)
+            elif flow.rank[target] > flow.rank[label] or thread.world.follows_cycle(certain=path is entry):
+                pending.setdefault(target, []).append(edge)
+            else:
+                raise Unsupported(f"a loop with two ways in ({thread.op.name}{at_line(thread.op)})")
+    return leaving
+
+
+def _run_loop(thread: Thread, flow: Flow, label: str, carried: Sequence[Value]) -> Branches:
+    header, loop = flow.blocks[label], flow.loops[label]
+
+    def turn(inner: Thread, values: list[Value]) -> Generator[None, None, Turn]:
+        edges = yield from _walk(inner, flow, label, values)
+        back = [edge for edge in edges if edge[1] == label]
+        again, _, following = join(back) if back else (FALSE, label, values)
+        return Turn(again, following, [edge for edge in edges if edge[1] != label])
+
+    # A value that is used after the loop leaves it along each edge, as the arguments of a block do.
+    for name, type_ in loop.used_later.items():
+        thread.values[name] = build_all([type_], thread.target, lambda _, width: scalar(const(0, width)), "")[
+            0
+        ]
+    edges = yield from run_cycle(
+        thread, Cycle(header.ops[-1], loop.ops, header.argument_types, turn), carried
+    )
+    if edges and (count := len(loop.used_later)):
+        later = join([(path, label, values[-count:]) for path, _, values in edges])[2]
+        thread.values.update(zip(loop.used_later, later, strict=True))
+        edges = [(path, target, values[:-count]) for path, target, values in edges]
+    return edges
+
+
+def run_cycle(thread: Thread, cycle: Cycle, carried: Sequence[Value]) -> Branches:
+    def goes_on(again: Term, certain: bool, number: int) -> bool:
+        if not thread.world.follows_cycle(certain=certain):
+            raise Unsupported(f"the condition of the loop at {cycle.op.name}{at_line(cycle.op)}")
+        return True
+
+    try:
+        steps = thread.world.cycle(thread, cycle, carried)
+    except Opaque:
+        steps = unroll(thread, cycle, carried, goes_on)
+    return ways_out(thread.path, (yield from steps))
 
 
 def run_until_terminator(thread: Thread, block: Block, arguments: Sequence[Value]) -> Steps:
     """For an op that gives its own meaning to the last op of its block. Returns that op's operands."""
     thread.values.update(zip(block.arguments, arguments, strict=True))
-    for op in block.ops[:-1]:
-        yield from run_op(thread, op)
+    yield from _run_ops(thread, block.ops[:-1])
     thread.op = block.ops[-1]
     thread.world.tick()
     return operands_of(thread, thread.op)
 
 
-def _leave(thread: Thread, block: Block) -> Generator[None, None, tuple[list[Edge], list[Value] | None]]:
+def _run_block(thread: Thread, block: Block, arguments: Sequence[Value]) -> Branches:
+    """Each edge has its whole path."""
     if not block.ops:
-        return [], []
-    thread.op = last = block.ops[-1]
-    thread.world.tick()
-    if (last.name in TERMINATORS or last.successors) and (keys := last.attributes.keys() - last.properties):
-        _honour(thread, last, keys, operands_of(thread, last))
+        return [(thread.path, _OUT, [])]
+    operands, last = (yield from run_until_terminator(thread, block, arguments)), block.ops[-1]
+    if (last.name in TERMINATORS or last.successors) and last.attributes:
+        promises = last.attributes.keys() & {"loop_annotation"}
+        _honour(thread, last, last.attributes.keys() - last.properties - promises, operands)
+        if promises:  # such as that the loop ends, or that its turns are independent
+            what = last.attributes["loop_annotation"], _loop_number(thread)
+            thread.require_as_before(what, [], "has the attribute loop_annotation, which is not modelled")
     if last.name in TERMINATORS:
-        return [], operands_of(thread, last)
+        return [(thread.path, _OUT, operands)]
     if last.name == "llvm.unreachable":
         thread.require(FALSE, "reaches llvm.unreachable")
-        return [], None
+        return []
     if not last.successors:
         yield from run_op(thread, last)
-        return [], []
+        return [(thread.path, _OUT, [])]
     if last.name not in MEANINGS:
         raise Unsupported(f"the branch {last.name}{at_line(last)}")
-    return MEANINGS[last.name].run(thread, last, *operands_of(thread, last)), None
+    edges = MEANINGS[last.name].run(thread, last, *operands)
+    return [(thread.path & condition, label, passed) for condition, label, passed in edges]
+
+
+def _loop_number(thread: Thread) -> int | None:
+    """Which loop of the trace the thread is in, where a world makes events of loops."""
+    entries = (at for at, event in enumerate(thread.world.events) if event.op in thread.scopes[-1:])
+    return max(entries, default=None)
 
 
 def operands_of(thread: Thread, op: Op) -> list[Any]:
     try:
-        return [thread.values[name] for name in op.operands]
+        return list(map(thread.values.__getitem__, op.operands))
     except KeyError:
         raise Unsupported(f"a use before its definition ({op.name}{at_line(op)})") from None
 
 
-def run_op(thread: Thread, op: Op) -> Generator[None, None, None]:
-    if op in thread.program.skipped:
-        return
-    thread.world.tick()
-    thread.op, operands = op, operands_of(thread, op)
+@lru_cache(maxsize=2**14)
+def _prepare(op: Op) -> tuple[Meaning | None, set[str]]:
+    """The meaning that covers the op's types, and the attributes that it does not account for."""
     known = MEANINGS.get(op.name)
-    try:
-        if known is None or not (known.any_type or _modelled(op)):
-            raise Opaque
-        if known.attributes is not None and not op.attributes.keys() <= known.attributes:
-            _honour(thread, op, op.attributes.keys() - known.attributes, operands)
-        results = known.run(thread, op, *operands)
-    except Opaque:
-        results = MEANINGS[""].run(thread, op, *operands)
-    if not isinstance(results, list):
-        results = yield from results
-    if len(results) != len(op.results):
-        raise Unsupported(f"the way that {op.name}{at_line(op)} ends")
-    bind(thread, op.results, op.result_types, results)
+    if known is None or not (known.any_type or all(map(read_type, op.operand_types + op.result_types))):
+        return None, set()
+    return known, set() if known.attributes is None else op.attributes.keys() - known.attributes
+
+
+def run_op(thread: Thread, op: Op) -> Generator[None, None, None]:
+    return _run_ops(thread, [op])
+
+
+def _run_ops(thread: Thread, ops: Sequence[Op]) -> Generator[None, None, None]:
+    skipped, tick = thread.program.skipped, thread.world.tick
+    for op in ops:
+        if op in skipped:
+            continue
+        tick()
+        thread.op, operands = op, operands_of(thread, op)
+        known, others = _prepare(op)
+        try:
+            if known is None:
+                raise Opaque
+            if others:
+                _honour(thread, op, others, operands)
+            results = known.run(thread, op, *operands)
+        except Opaque:
+            thread.op = op
+            results = MEANINGS[""].run(thread, op, *operands)
+        if not isinstance(results, list):
+            results = yield from results
+        if len(results) != len(op.results):
+            raise Unsupported(f"the way that {op.name}{at_line(op)} ends")
+        if results:
+            bind(thread, op.results, op.result_types, results)
 
 
 def bind(thread: Thread, names: Sequence[str], types: Sequence[str], values: Sequence[Value]) -> None:
@@ -152,7 +230,7 @@ def bind(thread: Thread, names: Sequence[str], types: Sequence[str], values: Seq
             thread.world.assume(Assumption.INDEX)
         elif type_.startswith("memref"):
             thread.world.assume(Assumption.MEMREFS)
-        elif "ptr" in type_:
+        elif "ptr" in type_ and name not in thread.program.from_null:
             for pointer in pointers(value, read_type(type_)):
                 thread.world.note_pointer(pointer.bits)
 
@@ -213,32 +291,3 @@ def finish(steps: Steps) -> list[Value]:
 
 def at_line(op: Op) -> str:
     return f" at line {op.line}" if op.line else ""
-
-
-def _modelled(op: Op) -> bool:
-    return all(map(read_type, op.operand_types + op.result_types))
-
-
-def _merge(condition: Term, then: list[Value], otherwise: list[Value]) -> list[Value]:
-    if len(then) != len(otherwise):
-        raise Unsupported("a region that ends in different kinds of op")
-    return [choose(condition, *pair) for pair in zip(then, otherwise, strict=True)]
-
-
-def _reverse_postorder(blocks: dict[str, Block]) -> dict[str, int]:
-    """Each block after all that branch to it, and a branch's first successor before its second."""
-
-    def successors(label: str) -> list[str]:
-        return list(blocks[label].ops[-1].successors) if blocks[label].ops else []
-
-    first = next(iter(blocks))
-    rank: dict[str, int] = {}
-    seen, stack = {first}, [(first, successors(first))]
-    while stack:
-        label, rest = stack[-1]
-        if not rest:
-            rank[stack.pop()[0]] = -len(rank)
-        elif (label := rest.pop()) not in seen:
-            seen.add(label)
-            stack.append((label, successors(label)))
-    return rank

@@ -57,6 +57,29 @@ class Loop:
     signed: bool = True
 
 
+Edge = tuple[Term, str, list[Value]]
+"""A branch: its condition, the label of its block, and that block's arguments."""
+
+
+@dataclass(frozen=True)
+class Turn:
+    """How a loop's turn ended. Each condition is a whole path."""
+
+    again: Term
+    carried: list[Value]
+    exits: list[Edge]
+
+
+@dataclass(frozen=True)
+class Cycle:
+    """A loop that goes round for as long as each turn says so."""
+
+    op: Op  # the loop, or else the branch that ends its first block
+    ops: Sequence[Op]  # all that a turn may run
+    types: Sequence[str]  # of the values that it carries
+    turn: Callable[[Thread, list[Value]], Generator[None, None, Turn]]
+
+
 @dataclass(frozen=True)
 class Parallel:
     """A loop whose iterations may run in any order, or at once."""
@@ -67,6 +90,8 @@ class Parallel:
     steps: Sequence[Term]
     body: Callable[[Thread, list[Term]], Steps]  # runs one iteration, and gives what it contributes
     reduce: Callable[[Thread, list[list[Value]]], Steps]  # the results, from every iteration's contribution
+    starts: Sequence[Value]  # of the results
+    fold: Callable[[Thread, list[Value], list[Value]], list[Value]]  # adds one contribution to them
 
 
 @dataclass(frozen=True)
@@ -286,7 +311,10 @@ class World(ABC):
     @abstractmethod
     def loop(self, thread: Thread, loop: Loop, carried: Sequence[Value]) -> Steps: ...
 
-    def while_loop(self, thread: Thread, op: Op, carried: Sequence[Value]) -> Steps:
+    def cycle(
+        self, thread: Thread, cycle: Cycle, carried: Sequence[Value]
+    ) -> Generator[None, None, list[Edge]]:
+        """Gives the ways out. Raises Opaque to have it run turn by turn, while `follows_cycle` allows."""
         raise Opaque
 
     def parallel(self, thread: Thread, loop: Parallel) -> Steps:

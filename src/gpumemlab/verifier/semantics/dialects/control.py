@@ -1,14 +1,20 @@
 """Branches, conditionals and counted loops."""
 
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
 from itertools import accumulate, pairwise
 from typing import Any
 
 from gpumemlab.ir import Op, Region
 from gpumemlab.ir.text import inside, split
-from gpumemlab.verifier.semantics.interpreter import Edge, at_line, meaning, run_region
+from gpumemlab.verifier.semantics.interpreter import (
+    at_line,
+    meaning,
+    run_cycle,
+    run_region,
+    run_until_terminator,
+)
 from gpumemlab.verifier.semantics.values import Scalar, Value, choose
-from gpumemlab.verifier.semantics.world import Loop, Opaque, Steps, Thread
+from gpumemlab.verifier.semantics.world import Cycle, Edge, Loop, Opaque, Steps, Thread, Turn
 from gpumemlab.verifier.smt.limits import Unsupported
 from gpumemlab.verifier.smt.terms import FALSE, TRUE, Term, any_of, eq, less
 
@@ -101,4 +107,20 @@ def loop(
 
 @meaning("scf.while", any_type=True)
 def while_loop(thread: Thread, op: Op, *operands: Value) -> Steps:
-    return thread.world.while_loop(thread, op, operands)
+    (test,), body = op.regions
+    if test.ops[-1].attributes:
+        raise Opaque
+
+    def turn(inner: Thread, values: list[Value]) -> Generator[None, None, Turn]:
+        passed: Any = yield from run_until_terminator(inner, test, values)
+        again = inner.defined(passed[0], "condition")
+        if inner.path & again is not FALSE:
+            with inner.branch(again):
+                values = yield from run_region(inner, body, passed[1:])
+        return Turn(inner.path & again, values, [(inner.path & ~again, "", passed[1:])])
+
+    def steps() -> Steps:
+        exits = yield from run_cycle(thread, Cycle(op, [op], op.operand_types, turn), operands)
+        return exits[0][2] if exits else thread.fresh(op.result_types, "after an endless loop")
+
+    return steps()

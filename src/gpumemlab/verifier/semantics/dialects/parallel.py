@@ -1,10 +1,11 @@
 """Loops whose iterations may run in any order, and their reductions."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import reduce
+from functools import partial, reduce
 from itertools import accumulate, pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 from gpumemlab.ir import Op, Region
 from gpumemlab.ir.affine import parse_map
@@ -12,19 +13,29 @@ from gpumemlab.ir.text import inside, split
 from gpumemlab.ir.types import read_type
 from gpumemlab.models.types import FloatType, IntType
 from gpumemlab.verifier.semantics.catalogue import is_always_defined, is_pure
-from gpumemlab.verifier.semantics.dialects import floats, integers
+from gpumemlab.verifier.semantics.dialects import integers
 from gpumemlab.verifier.semantics.dialects.affine import evaluate
+from gpumemlab.verifier.semantics.dialects.memref import atomic_kind
+from gpumemlab.verifier.semantics.dialects.memref import combine as combine_by_kind
+from gpumemlab.verifier.semantics.floating import float_bits
 from gpumemlab.verifier.semantics.interpreter import finish, meaning, run_until_terminator
 from gpumemlab.verifier.semantics.unknowns import taint, taint_of
-from gpumemlab.verifier.semantics.values import Scalar, scalar, terms_of
+from gpumemlab.verifier.semantics.values import Scalar, Value, scalar, terms_of
 from gpumemlab.verifier.semantics.world import Opaque, Parallel, Steps, Thread
 from gpumemlab.verifier.smt.terms import FALSE, ZERO, Term, apply, const, less, subterms, symbol
 
 DYNAMIC = -(2**63)
 _ORDERLESS = ("add", "mul", "and", "or", "xor", "smax", "smin", "umax", "umin")
+_INTEGER_STARTS = {"addi": 0, "ori": 0, "xori": 0, "maxu": 0, "muli": 1, "andi": -1, "minu": -1}
+_FLOAT_STARTS = {"addf": 0.0, "mulf": 1.0, "maximumf": -math.inf, "minimumf": math.inf}
 
 Combine = Callable[[Thread, Scalar, Scalar], Scalar]
-Reduction = Callable[[Thread, Sequence[Scalar]], Scalar]
+
+
+class Reduction(NamedTuple):
+    start: Scalar
+    combine: Combine
+    of_all: Callable[[Thread, Sequence[Scalar]], Scalar]
 
 
 # A `mapping` only says where a later pass may run the iterations.
@@ -102,9 +113,13 @@ def _run(
     def results(one: Thread, contributions: list[Any]) -> Steps:
         yield from ()
         one.op = op
-        return [each(one, [row[at] for row in contributions]) for at, each in enumerate(reductions)]
+        return [each.of_all(one, [row[at] for row in contributions]) for at, each in enumerate(reductions)]
 
-    return thread.world.parallel(thread, Parallel(op, lowers, uppers, steps, body, results))
+    def fold(one: Thread, so_far: list[Any], more: list[Any]) -> list[Value]:
+        return [each.combine(one, a, b) for each, a, b in zip(reductions, so_far, more, strict=True)]
+
+    starts = [each.start for each in reductions]
+    return thread.world.parallel(thread, Parallel(op, lowers, uppers, steps, body, results, starts, fold))
 
 
 def _as_function(region: Region) -> Combine:
@@ -121,16 +136,16 @@ def _as_function(region: Region) -> Combine:
 
 
 def _of_kind(thread: Thread, number: int, type_: str) -> Reduction:
-    element = read_type(type_)
-    if number > 1 or not isinstance(element, IntType | FloatType):
+    kind, element = atomic_kind(thread, number), read_type(type_)
+    start = None
+    if isinstance(element, IntType):
+        start = _INTEGER_STARTS.get(kind)
+    elif isinstance(element, FloatType) and kind in _FLOAT_STARTS:
+        start = float_bits(_FLOAT_STARTS[kind], element.name)
+    if start is None or not isinstance(element, IntType | FloatType):
         raise Opaque
-
-    def combine(one: Thread, left: Scalar, right: Scalar) -> Scalar:
-        if number:
-            return integers.compute(one, "add", left, right, set())
-        return floats.compute(one, "add", type_, left, right)
-
-    return _reduction(thread, combine, scalar(const(0, element.bits)))
+    first = scalar(const(start, element.bits))
+    return _reduction(thread, lambda one, a, b: combine_by_kind(one, kind, type_, a, b), first)
 
 
 def _reduction(thread: Thread, combine: Combine, start: Scalar) -> Reduction:
@@ -139,7 +154,7 @@ def _reduction(thread: Thread, combine: Combine, start: Scalar) -> Reduction:
     left, right = (scalar(symbol(name, width), taint(name)) for name in ("left part", "right part"))
     formula = combine(thread, left, right)
     if any(formula == integers.compute(thread, each, left, right, set()) for each in _ORDERLESS):
-        return lambda one, values: reduce(lambda a, b: combine(one, a, b), values, start)
+        return Reduction(start, combine, lambda one, values: reduce(partial(combine, one), values, start))
     name = "reduction", *terms_of(formula)
     captured = {term for term in subterms(terms_of(formula)) if term.op in ("symbol", "local")}
     if not captured <= {*terms_of(left), *terms_of(right)}:
@@ -153,4 +168,4 @@ def _reduction(thread: Thread, combine: Combine, start: Scalar) -> Reduction:
         clean = formula.poison is left.poison | right.poison and set(terms[1::2]) == {FALSE}
         return scalar(apply(name, terms, width), FALSE if clean else taint_of(name, terms))
 
-    return in_any_order
+    return Reduction(start, combine, in_any_order)
