@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from gpumemlab.ir import Op
+from gpumemlab.verifier.prove.plan import LoopRun
 from gpumemlab.verifier.semantics.world import Breach
 from gpumemlab.verifier.smt.smtlib import Exact
-from gpumemlab.verifier.smt.terms import Term, all_of
+from gpumemlab.verifier.smt.terms import TRUE, Term, all_of
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,11 @@ class Conditions:
     requirements: list[Requirement] = field(default_factory=list)
     facts: list[Term] = field(default_factory=list)  # about every input
     consequences: list[Term] = field(default_factory=list)  # of the requirements, so no help in proving those
+    invariants: list[Term] = field(default_factory=list)  # of the symbols for a turn or a point
+    obligations: list[tuple[Term, str]] = field(
+        default_factory=list
+    )  # to prove even of BEFORE, or else a doubt
+    loops: list[LoopRun] = field(default_factory=list)  # in the order in which they end
     local_claims: list[LocalClaim] = field(default_factory=list)
     exact: list[Exact] = field(default_factory=list)
     choices: list[tuple[int, ...]] = field(
@@ -40,7 +46,12 @@ class Conditions:
     )  # the regions around each read of undefined bits
 
     def assumptions(self) -> list[Term]:
-        return [*self.facts, *self.consequences, *(each.condition for each in self.requirements)]
+        return [
+            *self.facts,
+            *self.invariants,
+            *self.consequences,
+            *(each.condition for each in self.requirements),
+        ]
 
     def definedness(self) -> Term:
         """What a run must meet to be free of undefined behaviour."""
@@ -56,6 +67,7 @@ class Counter:
     first: Term
     last: Term
     starts: Mapping[Term, Term] = field(default_factory=dict)  # what a loop carries into its first iteration
+    occurs: Term = TRUE  # holds of the values that it takes
 
 
 @dataclass
@@ -66,6 +78,7 @@ class Hints:
     safeguards: list[Term] = field(default_factory=list)  # under which the ops with no model are defined
     preferences: list[Term] = field(default_factory=list)
     counters: list[Counter] = field(default_factory=list)
+    endings: dict[Term, Term] = field(default_factory=dict)  # when what follows each loop is reached
     extents: dict[Term, Term] = field(default_factory=dict)  # of each id that a device function reads
     usual: dict[Term, int] = field(default_factory=dict)  # inputs other than arguments, and their best values
     pins: dict[Term, Term] = field(default_factory=dict)  # what a search may take for granted

@@ -6,13 +6,21 @@ from gpumemlab.ir import Op
 from gpumemlab.verifier.semantics.catalogue import is_pure, may_outlast
 from gpumemlab.verifier.semantics.interpreter import TERMINATORS, added_attributes
 
-_ONLY_READS = re.compile(
-    r"""memref\.(load|alloca?) | affine\.(load|apply|min|max|for|if) | scf\.(for|if)
-    | gpu\.(launch|(thread|block)_id|(block|grid)_dim) | vector\.(load|transfer_read|maskedload|gather)
-    | llvm\.(load|alloca|intr\.(invariant|lifetime)\.(start|end))
+_COMPUTES = re.compile(
+    r"""affine\.(apply|min|max) | gpu\.((thread|block)_id|(block|grid)_dim)
     | llvm\.(add|sub|mul|and|x?or|shl|[al]shr|[su](div|rem)|icmp|[sz]ext|trunc|ptrtoint|inttoptr|freeze)""",
     re.VERBOSE,
 )
+_ONLY_READS = re.compile(
+    r"""memref\.(load|alloca?) | affine\.((vector_)?load|for|if|parallel)
+    | scf\.(for|if|parallel|reduce(\.return)?) | gpu\.launch | vector\.(load|transfer_read|maskedload|gather)
+    | llvm\.(load|alloca|intr\.((invariant|lifetime)\.(start|end)|masked\.(load|gather)))""",
+    re.VERBOSE,
+)
+
+
+def only_computes(op: Op) -> bool:
+    return is_pure(op) or bool(_COMPUTES.fullmatch(op.name))
 
 
 def dead_ops(function: Op) -> frozenset[Op]:
@@ -26,7 +34,7 @@ def dead_ops(function: Op) -> frozenset[Op]:
             not ordered
             and not may_outlast(op)
             and (is_pure(op) or not added_attributes(op))
-            and (op.name in TERMINATORS or is_pure(op) or bool(_ONLY_READS.fullmatch(op.name)))
+            and (op.name in TERMINATORS or only_computes(op) or bool(_ONLY_READS.fullmatch(op.name)))
         )
 
     def sweep(parent: Op) -> None:

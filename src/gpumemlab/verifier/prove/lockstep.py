@@ -4,30 +4,52 @@ Both sides enter a loop, a launch or another region alike. From any state that t
 must end alike. Each access that another thread could see is an event.
 """
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Hashable, Sequence
+from typing import Any, Self
 
-from gpumemlab.verifier.prove.conditions import Counter
-from gpumemlab.verifier.prove.heap import Block
-from gpumemlab.verifier.prove.symbolic import Symbolic
+from gpumemlab.verifier.prove.induction import LOOP, TURN
+from gpumemlab.verifier.prove.plan import Plan
+from gpumemlab.verifier.prove.points import Points, ignores_threads
 from gpumemlab.verifier.semantics import catalogue
 from gpumemlab.verifier.semantics.blocks import Access
 from gpumemlab.verifier.semantics.events import EventKind, Signature
-from gpumemlab.verifier.semantics.interpreter import finish, iterate, run_region
+from gpumemlab.verifier.semantics.interpreter import at_line, finish, iterate, run_region
 from gpumemlab.verifier.semantics.memory import Byte, byte_value
 from gpumemlab.verifier.semantics.program import Program
-from gpumemlab.verifier.semantics.unknowns import Right, Taint
+from gpumemlab.verifier.semantics.unknowns import Taint, taint
 from gpumemlab.verifier.semantics.values import Scalar, Value, leaves, scalar
-from gpumemlab.verifier.semantics.world import Launch, Loop, Opaque, Steps, Thread
-from gpumemlab.verifier.smt.terms import FALSE, TRUE, Term, apply, binary, eq, less, symbol
+from gpumemlab.verifier.semantics.world import Launch, Loop, Opaque, Parallel, Steps, Thread
+from gpumemlab.verifier.smt.clock import Clock
+from gpumemlab.verifier.smt.limits import Unsupported
+from gpumemlab.verifier.smt.terms import FALSE, ONE, TRUE, ZERO, Term, apply, less, symbol
 
 
-class Lockstep(Symbolic):
+class Lockstep(Points):
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self.rereads: set[int] = set()  # the events that read what the thread has only just read
+        self._just_read: dict[Hashable, list[Byte]] = {}
+
+    @classmethod
+    def of(cls, program: Program, clock: Clock, **options: Any) -> Self:
+        """A run is repeated until its plan covers all that its loops change."""
+        plan = options.setdefault("plan", Plan())
+        while True:
+            plan.revised = False
+            world = super().of(program, clock, **options)
+            if not plan.revised:
+                return world
+
+    def observe(self, thread: Thread, signature: Signature, values: Sequence[Value], **options: Any) -> str:
+        if signature.kind is not EventKind.READ and signature not in (LOOP, TURN):
+            self._just_read.clear()
+        return super().observe(thread, signature, values, **options)
+
     def note_pointer(self, address: Term) -> None:
         self.addresses.add(address)
 
     def conceal(self, number: Term) -> Term:
-        return self.addresses.conceal(number) if self.program.symbols.uses_llvm else number
+        return self.addresses.conceal(number) if self.program.beside_llvm else number
 
     def mark(self, thread: Thread, signature: Signature) -> None:
         self.observe(thread, signature, [])
@@ -46,20 +68,24 @@ class Lockstep(Symbolic):
     ) -> str:
         return super().effect(thread, signature, values, writes=True, detail=detail)
 
-    def reach(self, thread: Thread, access: Access, right: Right) -> tuple[Block | None, Term]:
-        block, address = super().reach(thread, access, right)
-        if block and self.heap.must_expose(thread, block, access, writes=right is Right.WRITE):
-            self.heap.leak([access.address])
-        return block, address
-
     def load_shared(self, thread: Thread, access: Access, address: Term) -> list[Byte]:
         if not (thread.concurrent or access.ordering):
             return [self._as_forgotten(byte) for byte in super().load_shared(thread, access, address)]
         signature = Signature(EventKind.READ, "a read", (access.count, access.ordering))
+        place = address, access.count, thread.scopes, thread.path
+        if access.ordering:
+            self._just_read.clear()
+        elif place in self._just_read:
+            if self.plan.rereads is not None and len(self.events) not in self.plan.rereads:
+                return self._just_read[place]
+            self.rereads.add(len(self.events))
         name = self.observe(thread, signature, [scalar(address)], memory=not thread.concurrent)
         self._synchronise(access)
         seen = thread.arbitrary(name, 8 * access.count)
-        return [(seen, index) for index in range(access.count)]
+        data = [(seen, index) for index in range(access.count)]
+        if not access.ordering:
+            self._just_read[place] = data
+        return data
 
     def _as_forgotten(self, byte: Byte) -> Byte:
         """The shared store forgets which bits are undefined, so a byte that comes from it may have some."""
@@ -81,61 +107,92 @@ class Lockstep(Symbolic):
     def _synchronise(self, access: Access) -> None:
         """An ordered access may hand memory to another thread, or take it from one."""
         if access.ordering:
-            self.heap.end_epoch(len(self.events), may_free=True)
-
-    def _enter(self, thread: Thread, signature: Signature, values: Sequence[Value]) -> str:
-        """What a later part of the region frees is gone for an earlier part, the next time round."""
-        op, name = thread.op, self.observe(thread, signature, values, memory=True)
-        if catalogue.may_outlast(op) or catalogue.may_free(op, thread.program):
-            self.heap.end_epoch(len(self.events), may_free=True)
-        return name
+            self.fence(may_free=True)
 
     def loop(self, thread: Thread, loop: Loop, carried: Sequence[Value]) -> Steps:
-        op, lower, upper, step = loop.op, loop.lower, loop.upper, loop.step
-        enters = less(lower, upper, loop.signed)
-        if enters is FALSE or (enters is TRUE and less(step, upper - lower, signed=False) is FALSE):
-            return (yield from iterate(thread, loop, carried, lambda running, turn: True))
-        signature = Signature(EventKind.ENTRY, "a loop", (loop.signed, op.result_types))
-        name = self._enter(thread, signature, [*map(scalar, (lower, upper, step)), *thread.settled(carried)])
-        index, effects, on_entry = symbol(f"{name}.index", lower.width), self.effects, self.events[-1].memory
-        in_range = ~less(index, lower, loop.signed) & less(index, upper, loop.signed)
-        inner = thread.inside(op, in_range & eq(binary("urem", index - lower, step), 0))
-        values = inner.fresh(op.result_types, f"{name}.carried")
-        pairs = zip(leaves(tuple(values)), leaves(tuple(carried)), strict=True)
-        starts = {value.bits: start.bits for value, start in pairs if value.bits.op == "symbol"}
-        last = upper - 1 - binary("urem", upper - 1 - lower, step)
-        self.hints.counters.append(Counter(index, lower, last, starts))
-        yielded = yield from run_region(inner, op.regions[0], [scalar(index), *values])
-        self.observe(
-            inner, Signature(EventKind.EXIT, "the end of an iteration"), inner.settled(yielded), memory=True
+        def body(inner: Thread, index: Term, values: list[Value]) -> Steps:
+            return run_region(inner, loop.op.regions[0], [scalar(index), *values])
+
+        if self.continues_nest(loop.op):
+            return self.nest(thread, [loop], lambda inner, indices: body(inner, indices[0], []))
+        if self._is_short(loop):
+            return iterate(thread, loop, carried, lambda running, turn: True)
+        return self.counted(thread, loop, loop.op.result_types, carried, body)
+
+    def _is_short(self, loop: Loop) -> bool:
+        """Passes put the body of a loop that has one turn in its place."""
+        enters = less(loop.lower, loop.upper, loop.signed)
+        once = enters is TRUE and less(loop.step, loop.upper - loop.lower, signed=False) is FALSE
+        return (enters is FALSE or once) and not self.plan.keeps_short
+
+    def parallel(self, thread: Thread, loop: Parallel) -> Steps:
+        op, axes = (
+            loop.op,
+            [Loop(loop.op, *each) for each in zip(loop.lowers, loop.uppers, loop.steps, strict=True)],
         )
-        thread.op = op
-        if self.effects > effects:
-            self.may_not_return(thread)
-        name = self.observe(thread, Signature(EventKind.EXIT, "the end of a loop"), [])
-        self.heap.forget(name, thread.path, on_entry)
-        return thread.fresh(op.result_types, f"{name}.carried")
+        if self.continues_nest(op):
+            return (yield from self.nest(thread, axes, loop.body))
+        serial = self.plan.serial and (self.in_nest or thread.ids or not self.plan.launched)
+        if serial and ignores_threads(op, thread):
+            return (yield from self._in_order(thread, loop, axes, [], list(loop.starts)))
+        if any(less(axis.lower, axis.upper) is FALSE for axis in axes):
+            return list(loop.starts)
+        if all(map(self._is_short, axes)) and ignores_threads(op, thread):
+            return (yield from loop.reduce(thread, [(yield from loop.body(thread, list(loop.lowers)))]))
+        # A reduction is known by what it makes of up to two values.
+        samples: list[list[Value]] = [
+            [scalar(symbol(name, leaf.bits.width), taint(name)) for leaf in leaves(tuple(loop.starts))]
+            for name in ("one contribution", "another contribution")
+        ]
+        summary = [value for count in range(3) for value in finish(loop.reduce(thread, samples[:count]))]
+        yield from self.nest(thread, axes, loop.body, summary)
+        return thread.fresh(op.result_types, f"event{len(self.events) - 1}")
+
+    def _in_order(
+        self, thread: Thread, loop: Parallel, axes: Sequence[Loop], indices: list[Term], results: list[Value]
+    ) -> Steps:
+        def body(inner: Thread, index: Term, values: list[Value]) -> Steps:
+            return self._in_order(inner, loop, axes[1:], [*indices, index], values)
+
+        if not axes:
+            return loop.fold(thread, results, (yield from loop.body(thread, indices)))
+        if not self._is_short(axis := axes[0]):
+            return (yield from self.counted(thread, axis, loop.op.result_types, results, body))
+        return (
+            (yield from body(thread, axis.lower, results))
+            if less(axis.lower, axis.upper) is TRUE
+            else results
+        )
 
     def follows_cycle(self, *, certain: bool) -> bool:
         return False
 
     def launch(self, thread: Thread, launch: Launch) -> list[Value]:
-        op, (ids, exists) = launch.op, self.any_thread(launch)
-        form = op.result_types, (op.name, op.integers("operandSegmentSizes")) if launch.operands else ()
+        op, events = launch.op, len(self.events)
+        if (like := self.plan.nests.get(events)) and not (launch.operands or op.results):
+
+            def body(one: Thread, ids: list[Term]) -> Steps:
+                memory = launch.workgroup(one)
+                if len(self.events) > events + 1:
+                    raise Unsupported(f"workgroup memory in place of a parallel loop{at_line(op)}")
+                return launch.start(one, ids, memory)
+
+            return finish(
+                self.nest(thread, [Loop(op, ZERO, size, ONE) for size in launch.sizes], body, like=like)
+            )
+        ids, exists = self.any_thread(launch)
         values = [*map(scalar, launch.sizes), *launch.operands]
-        self._enter(thread, Signature(EventKind.ENTRY, "a launch", form), values)
-        inner, effects = thread.inside(op, exists, concurrent=True), self.effects
-        finish(launch.start(inner, ids, launch.workgroup(inner)))
-        if self.effects > effects:
-            self.may_not_return(thread)
-        thread.op = op
+        self.enter(thread, Signature(EventKind.ENTRY, "a launch", op.result_types), values, [op])
+        with self.forked(thread):
+            inner = thread.inside(op, exists, concurrent=True)
+            finish(launch.start(inner, ids, launch.workgroup(inner)))
         end = self.observe(thread, Signature(EventKind.EXIT, "the end of a launch"), [], memory=True)
         return thread.fresh(op.result_types, end)
 
     def barrier(self, thread: Thread) -> list[Value]:
         signature = Signature(EventKind.BARRIER, "a barrier", thread.op.attributes.get("address_spaces"))
         self.observe(thread, signature, [], memory=True)
-        self.heap.end_epoch(len(self.events), may_free=False)  # memory may change hands here
+        self.fence(may_free=False)  # memory may change hands here
         return []
 
     def shuffle(self, thread: Thread, value: Scalar, source: Term, members: Term) -> list[Value]:

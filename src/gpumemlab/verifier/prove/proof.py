@@ -51,7 +51,9 @@ def whole_before(runs: Comparison, clock: Clock) -> Lockstep:
 
 
 def assumed_by(proof: Proof, runs: Comparison, whole: Lockstep) -> Assumed:
-    assumed = {each for each in whole.assumed if each[0] is not Assumption.READ_ONCE} | runs.after.assumed
+    assumed = {
+        each for each in whole.assumed | runs.before.assumed if each[0] is not Assumption.READ_ONCE
+    } | runs.after.assumed
     if proof.exact_affine:
         assumed.add((Assumption.EXACT_AFFINE, ""))
     aligned = all_of(claim.in_fact for claim in runs.after.conditions.local_claims)

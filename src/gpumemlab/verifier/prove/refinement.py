@@ -9,6 +9,9 @@ from itertools import zip_longest
 
 from gpumemlab.ir import Op
 from gpumemlab.verifier.prove.liveness import dead_ops, live_ops
+from gpumemlab.verifier.prove.lockstep import Lockstep
+from gpumemlab.verifier.prove.matching import in_lockstep
+from gpumemlab.verifier.prove.plan import Group, Variable
 from gpumemlab.verifier.prove.reuse import used_more
 from gpumemlab.verifier.prove.symbolic import Symbolic
 from gpumemlab.verifier.semantics.dialects.integers import OPERATIONS, flags_of
@@ -56,9 +59,14 @@ class Comparison:
 
     @classmethod
     def of(cls, before: Program, after: Program, world: type[Symbolic], clock: Clock) -> Comparison:
-        runs = cls(world.of(before, clock), world.of(after, clock))
-        if runs.mismatch and (dead := dead_ops(before.function)):
-            trimmed = cls(world.of(replace(before, skipped=dead), clock), runs.after)
+        def run(program: Program) -> Comparison:
+            if world is Lockstep:
+                return cls(*in_lockstep(program, after, clock))
+            return cls(world.of(program, clock), world.of(after, clock))
+
+        runs = run(before)
+        if runs.mismatch and (dead := dead_ops(before.whole)):
+            trimmed = run(replace(before, skipped=dead))
             return runs if trimmed.mismatch else trimmed
         return runs
 
@@ -74,6 +82,7 @@ class Comparison:
         known = {TRUE, *self.before.conditions.assumptions()}
         goals = (
             *self._same_events(),
+            *self._same_state(),
             *self._defined(),
             *self._aligned(),
             *self._steady_choices(),
@@ -98,6 +107,24 @@ class Comparison:
                 doubt = f"cannot show that memory is the same at {where}"
                 for same in expected.memory.refined_by(actual.memory):
                     yield Goal(implies(expected.guard, same), doubt)
+
+    def _same_state(self) -> Iterator[Goal]:
+        """The first variable of each group speaks for it: BEFORE's refine to it, and it to AFTER's."""
+        for ours, theirs in zip(self.before.conditions.loops, self.after.conditions.loops, strict=False):
+            doubt = f"cannot show that the loop{at_line(ours.op)} carries the same on both sides"
+            leaders: dict[Group, Variable] = {}
+            for run in (ours, theirs):
+                for each in run.variables:
+                    leader = leaders.setdefault(each.group, each)
+                    wider, narrower = (each, leader) if run is ours else (leader, each)
+                    yield Goal(implies(ours.entered, refines(wider.first, narrower.first)), doubt)
+                    yield Goal(implies(ours.again, refines(wider.following, narrower.following)), doubt)
+            for group, leader in leaders.items():
+                yield Goal(
+                    const(group.has_room(leader.first) and group.has_room(leader.following), 1), doubt, False
+                )
+        for condition, doubt in self.before.conditions.obligations + self.after.conditions.obligations:
+            yield Goal(condition, doubt, False)
 
     def _defined(self) -> Iterator[Goal]:
         for each in self.after.conditions.requirements:
@@ -232,7 +259,7 @@ class Comparison:
 
 
 def _made_from_integers(run: Symbolic) -> list[Term]:
-    ops = live_ops(run.program.function) if "llvm.inttoptr" in run.program.names else []
+    ops = live_ops(run.program.whole) if "llvm.inttoptr" in run.program.names else []
     results = tuple(run.values.get(op.results[0], ()) for op in ops if op.name == "llvm.inttoptr")
     return [pointer.bits for pointer in leaves(results)]
 
@@ -242,6 +269,8 @@ def _matters(address: Term, run: Symbolic) -> bool:
     seen = [each.condition for each in run.conditions.requirements]
     for event in run.events:
         seen += (*terms_of(tuple(event.values)), *(event.memory.arrays() if event.memory else ()))
+    for each in (variable for loop in run.conditions.loops for variable in loop.variables):
+        seen += terms_of((each.first, each.following))
     origins = {term for term in subterms([address]) if not term.args and term.value is None}
     return not origins or not origins.isdisjoint(subterms(seen))
 

@@ -44,7 +44,7 @@ class _Uses:
         self.behind: dict[Hashable, int] = {}  # how many uses a store, call or return depends on
         by_name: dict[str, int] = {}
         stored: dict[tuple[Term, ...], int] = {}
-        for op in live_ops(run.program.function):
+        for op in live_ops(run.program.whole):
             bits = [tuple(part.bits for part in self._parts(name)) for name in op.operands]
             doubtful = [[part for part in self._parts(name) if _is_doubtful(part)] for name in op.operands]
             depths = [

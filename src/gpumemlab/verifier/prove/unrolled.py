@@ -1,17 +1,20 @@
 """The world that runs the first few turns of each loop, and follows calls. It proposes inputs to try."""
 
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
 from dataclasses import replace
 
+from gpumemlab.verifier.prove.conditions import Counter
+from gpumemlab.verifier.prove.counters import iterations
 from gpumemlab.verifier.prove.symbolic import Symbolic
 from gpumemlab.verifier.semantics.dialects.functions import follow
 from gpumemlab.verifier.semantics.events import Signature
+from gpumemlab.verifier.semantics.flow import unroll
 from gpumemlab.verifier.semantics.interpreter import at_line, finish, iterate
 from gpumemlab.verifier.semantics.program import Program
-from gpumemlab.verifier.semantics.values import Value
-from gpumemlab.verifier.semantics.world import Launch, Loop, Steps, Thread
+from gpumemlab.verifier.semantics.values import Scalar, Value, scalar
+from gpumemlab.verifier.semantics.world import Cycle, Edge, Launch, Loop, Opaque, Parallel, Steps, Thread
 from gpumemlab.verifier.smt.limits import Unsupported
-from gpumemlab.verifier.smt.terms import TRUE, Term
+from gpumemlab.verifier.smt.terms import TRUE, ZERO, Term, apply, symbol, within
 
 TURNS, CONSTANT_TURNS = 4, 64
 
@@ -25,6 +28,38 @@ class Unrolled(Symbolic):
             return False
 
         return iterate(thread, loop, carried, goes_on)
+
+    def cycle(
+        self, thread: Thread, cycle: Cycle, carried: Sequence[Value]
+    ) -> Generator[None, None, list[Edge]]:
+        def goes_on(again: Term, certain: bool, turn: int) -> bool:
+            if turn < (CONSTANT_TURNS if certain else TURNS) + 1:
+                return True
+            self.wish(thread, ~again)
+            return False
+
+        exits = yield from unroll(thread, cycle, carried, goes_on)
+        if not exits:
+            raise Unsupported(f"a loop of more than {CONSTANT_TURNS} turns{at_line(cycle.op)}")
+        return exits
+
+    def parallel(self, thread: Thread, loop: Parallel) -> Steps:
+        """One iteration, unless the results need them all."""
+        if loop.starts:
+            raise Opaque
+        indices, exists = [], TRUE
+        for lower, upper, step in zip(loop.lowers, loop.uppers, loop.steps, strict=True):
+            number, count = (
+                symbol(f"iteration{len(self.hints.counters)}"),
+                iterations(Loop(loop.op, lower, upper, step)),
+            )
+            self.hints.counters.append(Counter(number, ZERO, count - 1))
+            indices.append(lower + number * step)
+            exists &= within(number, count)
+        return loop.body(replace(thread, path=thread.path & exists, concurrent=True), indices)
+
+    def shuffle(self, thread: Thread, value: Scalar, source: Term, members: Term) -> list[Value]:
+        return [scalar(apply("another lane's", [value.bits, source], value.bits.width))]
 
     def launch(self, thread: Thread, launch: Launch) -> list[Value]:
         ids, exists = self.any_thread(launch)

@@ -15,8 +15,10 @@ from gpumemlab.verifier.smt.terms import (
     TRUE,
     ZERO,
     Term,
+    all_of,
     const,
     filled,
+    implies,
     rewrite,
     substitute,
     subterms,
@@ -44,7 +46,7 @@ def kindly(formula: Term, pins: Mapping[Term, Term], *, allocated: bool = True) 
 
 def at_corner(world: Symbolic, formula: Term, *, last: bool) -> Term:
     """The formula for the first, or the last, thread and iteration."""
-    values: dict[Term, Term] = {}
+    values = dict.fromkeys(world.hints.endings, TRUE)
     for counter in world.hints.counters:
         ends = {counter.symbol: counter.last} if last else {counter.symbol: counter.first, **counter.starts}
         values.update(zip(ends, rewrite([*ends.values()], values.get), strict=True))
@@ -57,9 +59,11 @@ def at_corners(world: Symbolic, formula: Term) -> Term:
 
 def is_ever_defined(world: Symbolic, clock: Clock) -> bool:
     """Look for one input on which every thread and every iteration is defined."""
-    defined = world.conditions.definedness()
+    everywhere = world.conditions.definedness()
+    occurs = all_of(counter.occurs for counter in world.hints.counters)
+    defined = implies(occurs, substitute(everywhere, world.hints.endings))
     if any(counter.starts for counter in world.hints.counters):
-        defined &= at_corner(world, defined, last=False)
+        defined &= at_corner(world, everywhere, last=False)
     numbers = count()
     unknowns: dict[Term, Term] = {}
 
