@@ -15,7 +15,7 @@ from gpumemlab.verifier.semantics.unknowns import Coordinate
 from gpumemlab.verifier.semantics.values import Value, leaves, scalar
 from gpumemlab.verifier.semantics.world import Breach, Launch, Opaque, Steps, Thread
 from gpumemlab.verifier.smt.limits import Unsupported
-from gpumemlab.verifier.smt.terms import Term, all_of, const, extract, less, resize, within
+from gpumemlab.verifier.smt.terms import ONE, ZERO, Term, all_of, const, extract, less, resize, within
 
 LARGEST_EXTENT = const(2**32 - 1)
 """Of a grid or a block. MLIR's range analysis relies on it."""
@@ -151,6 +151,8 @@ def coordinate(thread: Thread, name: str, axis: str) -> Term:
     for stated, promised in known_extents(world.program.function):
         if stated == name and position < len(promised):
             return const(promised[position])
+    if name in _EXTENTS and coordinate(thread, _EXTENTS[name], axis) is ONE:
+        return ZERO
     value = world.input(Coordinate(name, axis), 64, int(name not in _EXTENTS))
     if name in _EXTENTS:
         extent = coordinate(thread, _EXTENTS[name], axis)
