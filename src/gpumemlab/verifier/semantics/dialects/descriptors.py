@@ -48,13 +48,27 @@ def aligned_pointer(thread: Thread, allocated: Term) -> Term | None:
     return base if allocated_pointer(thread, base) is allocated else None
 
 
+def _pair_up(thread: Thread, allocated: Term, base: Term) -> None:
+    """A memref holds only its aligned pointer, so the world must remember which one goes with it."""
+    known = thread.world.allocated
+    if allocated is not allocated_pointer(thread, base):
+        if base in known:
+            raise Opaque
+        shifted = any(known.get(term) is allocated for term in base.args if base.op == "sum")
+        if not shifted:
+            why = "makes a memref with another pointer to free"
+            thread.require_as_before("descriptor", [allocated, base], why)
+    known[base] = allocated
+
+
 def pack(thread: Thread, value: Value, convention: Convention) -> Value:
     if not isinstance(value, Descriptor) or convention is Convention.SAME:
         return value
     base, offset, *rest = leaves(value)
     if convention is Convention.BARE:
         return base
-    allocated, rank = scalar(allocated_pointer(thread, value.base), value.poison), len(value.sizes)
+    thread.world.allocated[value.base] = allocated_pointer(thread, value.base)
+    allocated, rank = scalar(thread.world.allocated[value.base], value.poison), len(value.sizes)
     return allocated, base, offset, *((tuple(rest[:rank]), tuple(rest[rank:])) if rank else ())
 
 
@@ -69,8 +83,8 @@ def unpack(thread: Thread, value: Value, text: str, convention: Convention) -> V
     fields, poison = [part.bits for part in parts], any_of(dict.fromkeys(part.poison for part in parts))
     if convention is Convention.BARE:
         fields += (const(number or 0) for number in (type_.offset, *type_.sizes, *type_.strides))
-    elif fields.pop(0) is not allocated_pointer(thread, fields[0]):
-        raise Opaque
+    else:
+        _pair_up(thread, fields.pop(0), fields[0])
     base, offset, *rest = fields
     rank = len(type_.sizes)
     return typed(thread, Descriptor(base, offset, tuple(rest[:rank]), tuple(rest[rank:]), poison), text)
