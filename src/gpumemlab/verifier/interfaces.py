@@ -26,6 +26,7 @@ def changed_function_attributes(old: Entry, new: Entry, convention: Convention) 
     implied = {
         "nvvm.kernel": "gpu.kernel" in old.op.attributes and "nvvm.kernel" in stated,
         "nvvm.maxntid": "nvvm.maxntid" not in old.op.attributes and new.op.integers("nvvm.maxntid") == size,
+        "llvm.emit_c_interface": old.has_body and "llvm.emit_c_interface" in stated,
         "arg_attrs": _same_argument_attributes(old, new, convention),
     }
     return [key for key in changed_attributes(old.op, new.op) if not implied.get(key)]

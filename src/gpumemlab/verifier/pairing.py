@@ -105,6 +105,11 @@ class _Modules:
             for key in sorted({*self.before.attributes, *self.after.attributes})
             if self.before.attributes.get(key) != self.after.attributes.get(key)
         ]
+        notes += (
+            f"the wrapper @{entry.name} is new and nothing in the file calls it, so it was not checked"
+            for key, entry in self.new.items()
+            if key not in self.old and self._is_c_wrapper(entry)
+        )
         return Report(tuple(self._with_callees(functions)), target="; ".join(layouts), notes=tuple(notes))
 
     def _report_on(self, key: Key) -> FunctionReport | None:
@@ -213,6 +218,12 @@ class _Modules:
         verdict = worst(host.verdict for host in hosts)
         return FunctionReport(old.name, verdict, assumptions=tuple(assumptions), shapes=shapes)
 
+    def _is_c_wrapper(self, new: Entry) -> bool:
+        wrapped = self.old.get((*new.scope, new.name.removeprefix("_mlir_ciface_"), 1))
+        return bool(
+            wrapped and wrapped.has_body and wrapped.name != new.name and not self.symbols[1].users(new)
+        )
+
     def _is_covered(self, new: Entry) -> bool:
         """Whether the verdicts of others say all that there is to say of something that only AFTER has."""
         symbols, described = self.symbols[1], variable(new, self._target_of(new))
@@ -220,7 +231,8 @@ class _Modules:
             return True
         if symbols.original(new):  # a copy of a variable would be other memory
             return new.op.name in FUNCTIONS or bool(described and described.constant)
-        return (new.op.name in FUNCTIONS and not new.has_body) or bool(hosts_of(symbols, new))
+        declared = new.op.name in FUNCTIONS and not new.has_body
+        return declared or self._is_c_wrapper(new) or bool(hosts_of(symbols, new))
 
     def _unmatched(self, old: Entry | None, new: Entry | None) -> FunctionReport | None:
         if new is not None:

@@ -97,6 +97,9 @@ class Heap:
             return all_of(~less(block.request.size, offset, signed=False) for offset in (first, last))
         return eq(apply(AllocationOf(), [start], 64), apply(AllocationOf(), [end], 64))
 
+    def starts_block(self, address: Term) -> bool:
+        return address in self._blocks
+
     def can_change_life(self, thread: Thread, address: Term) -> bool:
         block = self._blocks.get(address)
         return bool(block and block.store and block.scopes == thread.scopes)

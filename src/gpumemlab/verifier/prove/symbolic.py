@@ -17,6 +17,7 @@ from gpumemlab.verifier.semantics import catalogue
 from gpumemlab.verifier.semantics.alignment import claims, is_aligned, stated_alignment
 from gpumemlab.verifier.semantics.assumptions import Assumption
 from gpumemlab.verifier.semantics.blocks import Access, Global, Life, Request, Storage, space_number
+from gpumemlab.verifier.semantics.dialects.descriptors import allocated_pointer
 from gpumemlab.verifier.semantics.dialects.functions import run_function
 from gpumemlab.verifier.semantics.events import Event, EventKind, Signature
 from gpumemlab.verifier.semantics.grid import id_symbol
@@ -203,7 +204,9 @@ class Symbolic(World):
 
     def change_life(self, thread: Thread, address: Term, change: Life) -> None:
         if change is Life.FREE and not self.heap.can_change_life(thread, address):
-            self.effect(thread, Signature(EventKind.UNMODELLED, "a free"), [scalar(address)])
+            # The sides may pad one of their own blocks differently.
+            pointer = address if self.heap.starts_block(address) else allocated_pointer(thread, address)
+            self.effect(thread, Signature(EventKind.UNMODELLED, "a free"), [scalar(pointer)])
         else:
             self.heap.change_life(thread, address, change)
 

@@ -177,6 +177,14 @@ class Program:
             self, entry=entry, concurrent=False, handover=Handover(), no_alias=False, stands_for=None
         )
 
+    def link_name(self, entry: Entry) -> str:
+        """Two gpu.modules may use one name for different things, and one host may launch kernels of both."""
+        if entry.modules[-1].name != "gpu.module":
+            return entry.name
+        on_both_sides = all(self.symbols.keys[entry] in side.entries for side in self.sides)
+        copied = not on_both_sides and self.symbols.is_copy(entry)
+        return entry.name if copied else f"{entry.scope[-1]}::@{entry.name}"
+
     def ops_run_by(self, op: Op) -> Iterator[tuple[Op, Entry | None]]:
         """The ops in this one and in all that it calls, each with the body that it calls or launches."""
         seen, pending = set(), [op]

@@ -214,6 +214,8 @@ class SymbolTable:
         """What `@name` or `@module::@name` means inside `user`."""
         *path, name = (unquote(each) for each in _REFERENCE.findall(reference) or [""])
         module: Op | None = user.modules[-1]
+        if path == [user.modules[-1].symbol] and user.modules[-1].name == "gpu.module":
+            path = []  # it is qualified as `Program.link_name` does it
         for step in path:
             module = module and next((op for op in module.children if op.symbol == step), None)
         return self._by_place.get((module, name)) if module else None
@@ -228,13 +230,11 @@ class SymbolTable:
                 return None
         return self._by_place[entry.modules[-2], entry.name]
 
-    def link_name(self, entry: Entry) -> str:
-        """Two gpu.modules may use one name for different things, and one host may launch kernels of both."""
-        if entry.modules[-1].name != "gpu.module" or self.original(entry):
-            return entry.name
+    def is_copy(self, entry: Entry) -> bool:
+        """Whether, in a gpu.module, it stands for what has the same name outside."""
         outer = self._by_place.get((entry.modules[-2], entry.name))
         external = entry.op.name in FUNCTIONS and not (entry.has_body or (outer and outer.has_body))
-        return entry.name if external else f"{entry.scope[-1]}::@{entry.name}"
+        return external or bool(self.original(entry))
 
     def reachable(self, names: Iterable[str]) -> set[str]:
         """These symbols, and all that they refer to at any remove."""

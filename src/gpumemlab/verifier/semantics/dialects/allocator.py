@@ -59,9 +59,9 @@ def _rounded_up_to(program: Program, malloc: Op) -> int:
 
 
 def _free(thread: Thread, pointer: Scalar) -> None:
-    base = aligned_pointer(thread, pointer.bits)
-    if base is None:
-        raise Opaque
+    base = aligned_pointer(thread, pointer.bits) or pointer.bits
+    if thread.world.allocated.setdefault(base, pointer.bits) is not pointer.bits:
+        raise Opaque  # it is the aligned pointer of a memref, and not the one to free
     thread.defined(pointer, "pointer")
     if base.value != 0:
         thread.world.change_life(thread, base, Life.FREE)

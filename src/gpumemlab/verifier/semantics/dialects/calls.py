@@ -50,7 +50,7 @@ def _unseen_call(thread: Thread, op: Op, callee: Entry, arguments: Sequence[Valu
     symbols = thread.program.symbols
     unknown: Callable[..., list[Value]] = MEANINGS[""].run
     linked = op
-    if (name := symbols.link_name(callee)) != callee.name:
+    if (name := thread.program.link_name(callee)) != callee.name:
         linked = replace(op, attributes={**op.attributes, "callee": f"@{name}"})
     original = thread.program.sides[-1].entries.get(symbols.keys[callee])
     lowered = original and (original.op.name, callee.op.name) == ("func.func", "llvm.func")

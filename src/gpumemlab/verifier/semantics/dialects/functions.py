@@ -6,12 +6,12 @@ from dataclasses import replace
 from gpumemlab.verifier.semantics.assumptions import Assumption
 from gpumemlab.verifier.semantics.conventions import Convention, convention_between
 from gpumemlab.verifier.semantics.dialects.descriptors import check_widths, lower_arguments, raise_results
-from gpumemlab.verifier.semantics.dialects.globals import allocate_shared
+from gpumemlab.verifier.semantics.dialects.globals import allocate_shared, any_dynamic_size
 from gpumemlab.verifier.semantics.dialects.gpu import attributed_buffers, attributions
 from gpumemlab.verifier.semantics.interpreter import at_line, bind, run_region
 from gpumemlab.verifier.semantics.program import Program
 from gpumemlab.verifier.semantics.promises import UNDERSTOOD, attributes_at, of_llvm, unknown_promises
-from gpumemlab.verifier.semantics.values import Value, leaves
+from gpumemlab.verifier.semantics.values import Descriptor, Value, leaves
 from gpumemlab.verifier.semantics.world import Opaque, Steps, Thread
 from gpumemlab.verifier.smt.limits import Unsupported
 from gpumemlab.verifier.smt.terms import FALSE
@@ -26,7 +26,7 @@ def run_function(thread: Thread, arguments: Sequence[Value]) -> Steps:
     shared, private = attributions(function, len(arguments))
     buffers = attributed_buffers(thread, function, shared, shared=True)
     if program.entry.is_kernel and not thread.calls:
-        thread.shared = allocate_shared(thread, None)
+        thread.shared = allocate_shared(thread, any_dynamic_size(thread))
     buffers += attributed_buffers(thread, function, private, shared=False)
     results = yield from run_body(thread, arguments, buffers)
     if not (original := program.stands_for) or not results:
@@ -44,7 +44,13 @@ def _convention(program: Program) -> Convention:
 
 def own_arguments(thread: Thread, program: Program, inputs: Sequence[Value]) -> Sequence[Value]:
     """The inputs that both sides share, as this side's function takes them."""
-    return lowered_arguments(thread, program, inputs, _convention(program)) if program.stands_for else inputs
+    if not program.stands_for:
+        return inputs
+    if (convention := _convention(program)) is Convention.BARE:  # there is no other pointer to free
+        thread.world.allocated.update(
+            (each.base, each.base) for each in inputs if isinstance(each, Descriptor)
+        )
+    return lowered_arguments(thread, program, inputs, convention)
 
 
 def lowered_arguments(

@@ -17,10 +17,10 @@ from gpumemlab.verifier.semantics.symbol_table import Entry
 from gpumemlab.verifier.semantics.values import Descriptor, Value, layout_of, row_major, scalar
 from gpumemlab.verifier.semantics.variables import Variable, shared_variables, variable
 from gpumemlab.verifier.semantics.world import Opaque, Thread
-from gpumemlab.verifier.smt.terms import ZERO, Term, const, symbol
+from gpumemlab.verifier.smt.terms import ZERO, Term, const, eq, symbol, within
 
 DYNAMIC_SHARED, DYNAMIC_SIZE = "dynamic shared memory", "the size of dynamic shared memory"
-DYNAMIC_ALIGNMENT = 16
+DYNAMIC_ALIGNMENT, USUAL_DYNAMIC_SIZE = 16, 48 * 1024
 MAX_CONTENTS = 2**16  # elements; the contents of a larger constant are not read
 NOT_ALLOCATED = symbol("0xdeadbeef")
 """What lowering puts in a global's descriptor as the pointer to free."""
@@ -48,6 +48,19 @@ def allocate_dynamic_shared(thread: Thread, size: Term | None) -> dict[str, Term
     return {DYNAMIC_SHARED: thread.world.allocate(thread, request), DYNAMIC_SIZE: size}
 
 
+def any_dynamic_size(thread: Thread) -> Term | None:
+    """For a kernel that is taken alone, if either side may use dynamic shared memory."""
+    sides = thread.program.sides
+    entries = (entry for side in sides for listed in side.variables.values() for entry in listed)
+    declared = any(each and each.is_dynamic_shared for each in (variable(e, thread.target) for e in entries))
+    if not (declared or any(side.counts["gpu.dynamic_shared_memory"] for side in sides)):
+        return None
+    size = thread.world.input(DYNAMIC_SIZE, 64, USUAL_DYNAMIC_SIZE)
+    thread.world.limit_input(size, within(size, const(2**32)), None)
+    thread.world.wish(thread, eq(size, USUAL_DYNAMIC_SIZE))
+    return size
+
+
 def _shared(name: str, size: Term, alignment: int) -> Request:
     return Request(name, size, Storage.STACK, alignment, stated=True, space=SHARED_SPACE, shared=True)
 
@@ -68,7 +81,7 @@ def address_of(thread: Thread, op: Op) -> list[Value]:
     try:
         address = _address(thread, entry)
     except Opaque:
-        linked = replace(op, attributes={**op.attributes, key: f"@{symbols.link_name(entry)}"})
+        linked = replace(op, attributes={**op.attributes, key: f"@{thread.program.link_name(entry)}"})
         return MEANINGS[""].run(thread, linked)  # type: ignore[no-any-return]
     if op.name == "llvm.mlir.addressof":
         return [scalar(address)]
@@ -87,7 +100,7 @@ def _address(thread: Thread, entry: Entry) -> Term:
         return thread.shared[DYNAMIC_SHARED]
     if not described.count or (described.space == SHARED_SPACE and thread.ids):
         raise Opaque
-    name = thread.program.symbols.link_name(entry)
+    name = thread.program.link_name(entry)
     address = thread.world.global_address(thread, _as_block(name, described, thread.target))
     if described.width == 64:
         thread.world.allocated[address] = NOT_ALLOCATED
