@@ -32,7 +32,7 @@ def tests(tmp_path):
     sections = [
         SLOT.format(name="right", value=7) + SLOT.format(name="wrong", value=41),
         "// expected-error @+1 {{no}}\nfunc.func @g() { my.op }\n",
-        SLOT.format(name="last", value=8),
+        SLOT.format(name="last", value=8) + "// expected-remark @below {{said by another pass}}\n",
     ]
     head = f"// RUN: mlir-opt %s -sroa -mem2reg -split-input-file -verify-diagnostics -o {tmp_path}/out\n"
     (folder / "slots.mlir").write_text(head + "// -----\n".join(sections))

@@ -2,6 +2,7 @@
 
 import pytest
 
+from gpumemlab.verifier.compiler import GARBLED
 from gpumemlab.verifier.lit.cases import Case, cases
 
 BODY = "func.func @f() { return }\n"
@@ -51,7 +52,7 @@ def read(tmp_path):
     ],
 )
 def test_the_passes_of_run_lines(read, head, passes):
-    assert [",".join(each.passes) for each in read(head)] == passes
+    assert [",".join(each.run.passes) for each in read(head)] == passes
 
 
 @pytest.mark.parametrize(
@@ -97,3 +98,19 @@ def test_sections_keep_their_lines(read, flags, found):
     assert [each.line if isinstance(each, Case) else None for each in sections] == found
     assert sections[-1].file.text.split("\n")[8] == BODY.strip()
     assert len(sections[-1].file.sections) == 1
+
+
+@pytest.mark.parametrize(
+    ("head", "excused"),
+    [
+        ("RUN: mlir-opt %s -a", []),
+        ("RUN: mlir-opt %s -a 2>&1 | FileCheck %s", ["error"]),
+        ("RUN: mlir-opt %s -a\nexpected-error", ["error"]),
+        ("RUN: mlir-opt %s -a\nREQUIRES: asserts", ["error"]),
+        ("RUN: mlir-opt %s -test-print-a", ["garbled"]),
+    ],
+)
+def test_which_failures_a_test_excuses(read, head, excused):
+    failures = {"error": "t:1: error: no", "garbled": f"{GARBLED}: a", "crash": "mlir-opt crashed (SIGSEGV)"}
+    (case,) = read(head)
+    assert [kind for kind, failure in failures.items() if case.excuse(failure)] == excused

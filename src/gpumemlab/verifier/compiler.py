@@ -23,6 +23,7 @@ _BAD_PIPELINE = re.compile(
     r"PassPipeline Parser|failed to add `|<Pass-Options-Parser>|unable to schedule pass"
 )
 _NEEDS_NESTING = re.compile(r"on a PassManager intended to run on 'builtin.module'")
+GARBLED = "mlir-opt garbled its output"
 
 HANG_SECONDS = 10.0  # a batch of the hunt takes a fraction of one
 _BATCH = (*GENERIC_FORM, "--split-input-file", "--mlir-disable-threading")
@@ -190,7 +191,7 @@ def _modules(output: tools.Output, count: int, file: File) -> list[Op] | Failed:
     try:
         return [parse_module(text) for text in texts]
     except NotGenericForm as error:
-        return Failed(f"mlir-opt garbled its output: {error}")
+        return Failed(f"{GARBLED}: {error}")
 
 
 def _first_error(output: tools.Output) -> str:

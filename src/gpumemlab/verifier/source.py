@@ -16,6 +16,8 @@ from gpumemlab.ir.text import STRING, check_nesting
 MAX_BYTES = 8 * 2**20
 MARKER = "// -----"
 _MARKER_LINE = re.compile(rf"^[ \t]*{MARKER}[ \t]*$", re.MULTILINE)
+# mlir-opt would also split at a marker in the middle of a comment, and 22 checks for diagnostics unasked.
+_HEEDED = re.compile(r"// ----|expected-(?:error|warning|remark|note)")
 
 
 @dataclass(frozen=True)
@@ -81,8 +83,7 @@ class File:
         """The text of these sections, each on the lines where the user has it."""
         parts, seen = [], False
         for number, section in enumerate(self.sections):
-            # mlir-opt would also split at a marker in the middle of a comment.
-            kept = re.sub(rf"{STRING}|(//.*)", lambda m: "" if m[1] and "// ----" in m[1] else m[0], section)
+            kept = re.sub(rf"{STRING}|(//.*)", lambda m: "" if _HEEDED.search(m[1] or "") else m[0], section)
             parts.append(MARKER * seen + kept if number in wanted else "\n" * section.count("\n"))
             seen |= number in wanted
         return "".join(parts)

@@ -9,14 +9,15 @@ from os import PathLike
 from pathlib import Path
 
 from gpumemlab.errors import InputError
+from gpumemlab.verifier.compiler import GARBLED
 from gpumemlab.verifier.lit.results import Skipped
 from gpumemlab.verifier.lit.runs import OUTSIDE_PASSES, Refusal, Run, runs
 from gpumemlab.verifier.lit.script import Script
 from gpumemlab.verifier.source import File
 
-_EXPECTS_ERROR = re.compile(r"expected-error|^\s*//\s*[\w-]+:.*\berror:", re.MULTILINE)
+_PRINTS_TEXT = re.compile(r"(?<![\w-])(?:test|print|view)-")  # passes that may print more than IR
 _NEVER_PASSES = {("XFAIL", "*"), ("XFAIL", "true"), ("UNSUPPORTED", "*"), ("UNSUPPORTED", "true")}
-_EXPECTS = "the section expects an error"
+EXPECTS_ERROR = "the section expects an error"
 
 
 @dataclass(frozen=True)
@@ -24,8 +25,8 @@ class Case:
     path: str
     line: int  # on which the section starts
     text: str
-    passes: tuple[str, ...]
-    excuse: str = ""  # why a failure of the compiler would be no fault of its own
+    run: Run
+    conditions: str  # such as "REQUIRES: asserts"
 
     @property
     def file(self) -> File:
@@ -34,7 +35,18 @@ class Case:
 
     @property
     def expects_error(self) -> bool:
-        return self.excuse == _EXPECTS
+        return "expected-error" in self.text
+
+    def excuse(self, failure: str) -> str | None:
+        """Why this failure of the compiler need not be a fault. A crash always is one."""
+        if "error: " in failure:
+            if self.expects_error or self.run.checks_stderr:
+                return EXPECTS_ERROR
+            if self.conditions:  # only lit knows which features a build has
+                return f"the compiler printed an error, and the test has {self.conditions}"
+        elif failure.startswith(GARBLED) and _PRINTS_TEXT.search(",".join(self.run.passes)):
+            return "the passes print other text than IR"
+        return None
 
     def skipped(self, reason: str, by_design: bool = False) -> Skipped:
         return Skipped(self.path, self.line, reason, by_design)
@@ -65,26 +77,23 @@ def cases(path: Path) -> Iterator[Case | Skipped]:
     elif never := sorted(_NEVER_PASSES.intersection(script.conditions)):
         yield Skipped(file.name, 1, f"the test is marked {': '.join(never[0])}", by_design=True)
     else:
-        # Only lit knows the features of a build, so such a test is tried, and forgiven if it fails.
         conditions = ", ".join(": ".join(each) for each in script.conditions)
-        excuse = conditions and f"the compiler failed, and the test has {conditions}"
         seen = set()
         for line, run in runs(script):
             if isinstance(run, Refusal):
                 yield Skipped(file.name, line, run.reason, run.by_design)
             elif run not in seen:
                 seen.add(run)
-                yield from _sections(file, run, excuse)
+                yield from _sections(file, run, conditions)
 
 
-def _sections(file: File, run: Run, excuse: str) -> Iterator[Case | Skipped]:
+def _sections(file: File, run: Run, conditions: str) -> Iterator[Case | Skipped]:
     line = 1
     for text in re.split(rf"{re.escape(run.marker)}-*", file.text) if run.marker else [file.text]:
-        expects = _EXPECTS_ERROR.search(text)
-        case = Case(file.name, line, text, run.passes, _EXPECTS if expects else excuse)
+        case = Case(file.name, line, text, run, conditions)
         code = re.sub(r"//.*", "", text)
-        if expects and run.checks_errors:
-            yield case.skipped(_EXPECTS, by_design=True)
+        if case.expects_error and run.verifies_diagnostics:
+            yield case.skipped(EXPECTS_ERROR, by_design=True)
         elif outside := re.search(f'"({OUTSIDE_PASSES})"', code):  # a transform script can run any pass
             yield case.skipped(f"`{outside[1]}` may use files or start programs, so it is not run")
         elif code.strip():

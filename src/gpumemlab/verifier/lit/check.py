@@ -13,7 +13,7 @@ from gpumemlab.models.targets import LlvmTarget
 from gpumemlab.verifier import wording
 from gpumemlab.verifier.compiler import Compiler
 from gpumemlab.verifier.driver import Job
-from gpumemlab.verifier.lit.cases import Case
+from gpumemlab.verifier.lit.cases import EXPECTS_ERROR, Case
 from gpumemlab.verifier.lit.results import Checked, Compared, Judged, Skipped
 from gpumemlab.verifier.report import Report
 from gpumemlab.verifier.semantics.symbol_table import entries
@@ -56,7 +56,7 @@ def _results(case: Case, options: Options) -> Iterator[Compared | Skipped]:
     elif not (isinstance(job, Report) and isinstance(baseline, Report)):
         new = _verdicts(case, job)
     checked = (
-        Checked(case.path, *key[:2], case.passes, new.get(key), old.get(key)) for key in {**new, **old}
+        Checked(case.path, *key[:2], case.run.passes, new.get(key), old.get(key)) for key in {**new, **old}
     )
     yield Compared(case.path, tuple(checked))
 
@@ -64,17 +64,23 @@ def _results(case: Case, options: Options) -> Iterator[Compared | Skipped]:
 def _compiled(case: Case, compiler: Path, options: Options) -> Job | Report | Skipped:
     """A report if the compiler could not even print the section back."""
     job = Job(
-        case.file, None, case.passes, Compiler(compiler), options.target, options.timeout, options.no_alias
+        case.file,
+        None,
+        case.run.passes,
+        Compiler(compiler),
+        options.target,
+        options.timeout,
+        options.no_alias,
     )
-    excused = case.skipped(case.excuse, by_design=True)
     try:
         outcomes = job.outcomes
     except InputError as error:
-        return excused if case.expects_error else _unrunnable(case, str(error))
+        expected = case.skipped(EXPECTS_ERROR, by_design=True)
+        return expected if case.expects_error else _unrunnable(case, str(error))
     except ToolFailed as error:
-        return excused if case.excuse else job.failure(str(error))
-    if any(each.after is None for each in outcomes):
-        return excused if case.excuse else job
+        return job.failure(str(error))
+    if excuses := [case.excuse(each.failure) for each in outcomes if each.after is None]:
+        return case.skipped(excuses[0], by_design=True) if excuses[0] and all(excuses) else job
     modules = (module for each in outcomes for module in (each.before, each.after) if module)
     if not any(entry.has_body for module in modules for entry in entries(module).values()):
         return case.skipped("the section has no function with a body", by_design=True)

@@ -38,7 +38,8 @@ class Run:
 
     passes: tuple[str, ...] = ()
     marker: str = ""  # at which the test is split, if it is
-    checks_errors: bool = False
+    verifies_diagnostics: bool = False
+    checks_stderr: bool = False
 
 
 @dataclass(frozen=True)
@@ -112,14 +113,14 @@ def _through(source: Stream, flags: list[tuple[str, str]], command: Command) -> 
         return Refusal("the RUN line expects mlir-opt to fail")
     if isinstance(source, Refusal):
         return source
-    run = replace(source, checks_errors=source.checks_errors or "2>&1" in command.redirects)
+    run = replace(source, checks_stderr=source.checks_stderr or "2>&1" in command.redirects)
     for name, value in flags:
         if _NOT_FOLLOWED.fullmatch(name):
             return Refusal(f"the RUN line needs --{name}, which is never passed on", by_design=False)
         if name == "split-input-file" and not source.passes:
             run = replace(run, marker=value or MARKER)
         elif name == "verify-diagnostics":
-            run = replace(run, checks_errors=True)
+            run = replace(run, verifies_diagnostics=True)
         elif name != "o" and not _NOT_A_PASS.fullmatch(name):
             run = replace(run, passes=(*run.passes, *_passes(name, value)))
     if found := _REACHES_OUT.search(",".join(run.passes)):
