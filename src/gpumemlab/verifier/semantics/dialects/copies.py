@@ -1,19 +1,24 @@
 """Copies and fills of any length. A contiguous `memref.copy` is the `memcpy` that it is lowered to."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import Any
 
 from gpumemlab.ir import Op
+from gpumemlab.models.types import ArrayType, IntType
 from gpumemlab.verifier.semantics.alignment import stated_alignment
 from gpumemlab.verifier.semantics.blocks import Access, space_number
 from gpumemlab.verifier.semantics.dialects.llvm import pointer_access
-from gpumemlab.verifier.semantics.dialects.memref import check_bounds, element_at, memref_type
+from gpumemlab.verifier.semantics.dialects.memref import element_at, linear, memref_type
 from gpumemlab.verifier.semantics.dialects.reshapes import product
 from gpumemlab.verifier.semantics.dialects.vectors import indices_in
 from gpumemlab.verifier.semantics.interpreter import meaning
+from gpumemlab.verifier.semantics.memory import from_bytes
 from gpumemlab.verifier.semantics.values import Descriptor, Scalar, Value, layout_of, row_major, scalar
-from gpumemlab.verifier.semantics.world import Thread
+from gpumemlab.verifier.semantics.world import Opaque, Thread
 from gpumemlab.verifier.smt.terms import FALSE, ONE, TRUE, ZERO, Term, all_of, const, eq, less, resize
+
+MAX_RANK = 64
 
 
 def _copy(thread: Thread, to: Access, source: Access, count: Term, *, may_overlap: bool = False) -> None:
@@ -87,30 +92,72 @@ def _is_contiguous(view: Descriptor) -> bool:
 
 
 @meaning("memref.copy")
-def copy_elements(thread: Thread, op: Op, source: Descriptor, target: Descriptor) -> list[Value]:
-    ends = (op.operand_types[1], target), (op.operand_types[0], source)
+def copy_memref(thread: Thread, op: Op, source: Descriptor, target: Descriptor) -> list[Value]:
     size = layout_of(memref_type(op.operand_types[0]).element, thread.target).size
     thread.require(~source.poison & ~target.poison, "uses an undefined memref")
+
+    def locate(position: int, indices: Sequence[Term]) -> Access:
+        return element_at(thread, op.operand_types[position], (source, target)[position], indices)
+
+    return _copy_elements(thread, source, target, size, locate)
+
+
+def copy_at_run_time(thread: Thread, size: Scalar, *pointers: Scalar) -> list[Value]:
+    """MLIR's `memrefCopy`, which takes the bytes of an element and then the source and the target."""
+    views, step = [_read_memref(thread, pointer) for pointer in pointers], thread.defined(size, "size").signed
+    if not step or step < 0 or len(views[0].sizes) != len(views[1].sizes):
+        raise Opaque
+
+    def locate(position: int, indices: Sequence[Term]) -> Access:
+        return Access(views[position].base + linear(views[position], indices) * step, step)
+
+    return _copy_elements(thread, views[0], views[1], step, locate)
+
+
+def _read_memref(thread: Thread, pointer: Scalar) -> Descriptor:
+    """It points to a rank and to the address of a descriptor."""
+
+    def words(start: Scalar, count: int) -> Any:
+        thread.defined(start, "pointer")
+        data = thread.world.load(thread, Access(start.bits, 8 * count))
+        return from_bytes(data, ArrayType(count, IntType(64)), thread.target)
+
+    if pointer.bits.width != 64:
+        raise Opaque
+    stated, descriptor = words(pointer, 2)
+    if (rank := thread.defined(stated, "rank").value) is None or rank > MAX_RANK:
+        raise Opaque
+    _, base, *fields = words(descriptor, 3 + 2 * rank)
+    thread.defined(base, "pointer")
+    offset, *rest = (thread.defined(field, "memref") for field in fields)
+    return Descriptor(base.bits, offset, tuple(rest[:rank]), tuple(rest[rank:]))
+
+
+def _copy_elements(
+    thread: Thread,
+    source: Descriptor,
+    target: Descriptor,
+    size: int,
+    locate: Callable[[int, Sequence[Term]], Access],
+) -> list[Value]:
+    """`locate` finds an element of the source, given 0, or of the target, given 1."""
     thread.require(all_of(map(eq, source.sizes, target.sizes)), "copies between memrefs of different shapes")
     count = product(source.sizes) * size
 
     def one_by_one() -> None:
         """In the order of MLIR's runtime. Nothing promises that, so no counterexample may rest on it."""
-        places = [[*map(const, index)] for index in indices_in([each.value or 0 for each in source.sizes])]
-        writes, reads = ([element_at(thread, text, view, at) for at in places] for text, view in ends)
-        pairs = {(to.address, from_.address) for to, from_ in zip(writes, reads, strict=True)}
+        places = ([*map(const, index)] for index in indices_in([each.value or 0 for each in source.sizes]))
+        moves = [(locate(1, at), locate(0, at)) for at in places]
+        pairs = {(to.address, from_.address) for to, from_ in moves}
         written = {to for to, _ in pairs}
-        overlap = len(written) < len(pairs) or any(
-            from_ in written and from_ is not to for to, from_ in pairs
-        )
+        overlap = len(written) < len(pairs) or any(from_ in written for to, from_ in pairs if from_ is not to)
         thread.world.wish(thread, const(not overlap, 1))
-        for to, from_ in zip(writes, reads, strict=True):
+        for to, from_ in moves:
             thread.world.store(thread, to, thread.world.load(thread, from_))
 
     def copy() -> None:
-        for _, view in ends:
-            check_bounds(thread, view, [extent - 1 for extent in view.sizes])
-        to, from_ = (element_at(thread, text, view, [ZERO] * len(view.sizes)) for text, view in ends)
+        corners = [extent - 1 for extent in source.sizes], [ZERO] * len(source.sizes)
+        _, (from_, to) = ([locate(position, corner) for position in (0, 1)] for corner in corners)
         if _is_contiguous(source) and _is_contiguous(target):
             return _copy(thread, to, from_, count)
         layout = [to.address, from_.address, *source.sizes, *target.strides, *source.strides]

@@ -6,6 +6,7 @@ from itertools import combinations
 
 from gpumemlab.ir import Op
 from gpumemlab.verifier.semantics.alignment import is_aligned
+from gpumemlab.verifier.semantics.blocks import space_number
 from gpumemlab.verifier.semantics.dialects.memref import linear, memref_type
 from gpumemlab.verifier.semantics.interpreter import meaning
 from gpumemlab.verifier.semantics.unknowns import Taint
@@ -14,6 +15,7 @@ from gpumemlab.verifier.semantics.world import Breach, Opaque, Thread
 from gpumemlab.verifier.smt.terms import ONE, TRUE, ZERO, Term, any_of, apply, const, eq, ite, less, within
 
 DYNAMIC = -(2**63)
+_AS_INDEX = "memref.extract_aligned_pointer_as_index"
 
 
 def typed(thread: Thread, view: Descriptor, text: str) -> Descriptor:
@@ -64,6 +66,19 @@ def cast(thread: Thread, op: Op, view: Descriptor) -> list[Value]:
     return [typed(thread, view, op.result_types[0])]
 
 
+@meaning("memref.memory_space_cast")
+def cast_space(thread: Thread, op: Op, view: Descriptor) -> list[Value]:
+    """A base stands for its generic address, as long as nothing looks at the number that it really is."""
+    program, space = thread.program, space_number(memref_type(op.result_types[0]).space)
+    if program.exposes_addresses or any(side.counts[_AS_INDEX] for side in program.sides):
+        raise Opaque
+    if space:
+        thread.require_as_before(
+            ("space", space), [view.base], "casts to a space that may not hold the memory"
+        )
+    return [view]
+
+
 @meaning("memref.extract_strided_metadata")
 def metadata(thread: Thread, op: Op, view: Descriptor) -> list[Value]:
     return [
@@ -72,7 +87,7 @@ def metadata(thread: Thread, op: Op, view: Descriptor) -> list[Value]:
     ]
 
 
-@meaning("memref.extract_aligned_pointer_as_index")
+@meaning(_AS_INDEX)
 def pointer(thread: Thread, op: Op, view: Descriptor) -> list[Value]:
     # Equal numbers do not let one memref stand in for another, so a proof gets the address in disguise.
     disguise = ZERO if view.base.value is not None else apply(Taint("address"), [view.base], 64)
