@@ -52,7 +52,7 @@ def test_dynamic_shapes_are_bounded_and_cross_the_tile_along_each_axis():
 
 def test_only_integers_that_steer_are_fixed():
     fill = "affine.for %i = 0 to %n { affine.store %x, %a[%i] : memref<64xi32> }\nreturn"
-    report = verify(function("(%a: memref<64xi32>, %n: index, %x: i32)", fill), passes=UNROLL)
+    report = verify(function("(%a: memref<64xi32>, %n: index, %x: i32)", fill), passes=TILE)
     assert report.verdict == "bounded"
     assert all(re.fullmatch(r"%n = -?\d+", shape) for shape in report.functions[0].shapes)
 
