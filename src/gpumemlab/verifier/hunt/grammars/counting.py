@@ -99,6 +99,8 @@ class Loop(Statement):
         yield from [f"an {self.op}"] * (self.op != next(iter(self.OPS)))
         yield from ["a carried value"] * bool(self.reduction)
         for each in self.ranges:
+            fixed = not (each.lower.terms or each.upper.terms)
+            yield from ["a loop that never runs"] * (fixed and each.upper.constant <= each.lower.constant)
             yield from ["a step"] * (each.step > 1)
             yield from ["a lower bound"] * (each.lower != Sum())
             yield from ["a bound that is a counter"] * (

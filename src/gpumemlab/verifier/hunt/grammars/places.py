@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from gpumemlab.verifier.hunt.grammars.text import Text
 from gpumemlab.verifier.hunt.grammars.views import Axis, Number, Shape
-from gpumemlab.verifier.hunt.specimen import one_changed, one_dropped, plainer
+from gpumemlab.verifier.hunt.specimen import one_changed, one_dropped
 
 SYMBOLS = {"n": 5, "m": 2}  # the index arguments, and their values on the sample input
 ARGUMENTS = ("a", "b", "c")  # the memref arguments
@@ -191,7 +191,7 @@ class Place:
         if self.buffer != "a":
             yield replace(self, buffer="a")
         if self.form == "apply":
-            yield from plainer(self, form=ACCESS_FORMS[1:])
+            yield replace(self, form="arith")
         if self.indices != (Sum(), Sum()):
             yield replace(self, indices=(Sum(), Sum()))
         for row, column in one_changed(self.indices, Sum.simpler):

@@ -223,12 +223,16 @@ class TreeProgram(Sampled):
         except Undefined:
             return False
 
-    @property
+    @cached_property
     def traits(self) -> frozenset[str]:
         traits = [trait for statement in walk(self.body) for trait in statement.traits]
         return frozenset(traits + ["dynamic sizes"] * self.dynamic)
 
     def simpler(self) -> Iterator[TreeProgram]:
+        """None gains a trait, since the failure might then slip to another cause."""
+        return (each for each in self._edits() if each.traits <= self.traits)
+
+    def _edits(self) -> Iterator[TreeProgram]:
         for edit in (_dropped, _unwrapped):
             yield from (replace(self, body=body) for body in _edited(self.body, edit))
         yield from plainer(self, dynamic=(False, True), sizes=SIZES)
