@@ -65,6 +65,7 @@ _ENDS_LIVES = (
     "llvm.call_intrinsic",
     "llvm.intr.lifetime.start",
     "llvm.intr.lifetime.end",
+    "llvm.intr.stackrestore",
     *CALLS,
 )
 
