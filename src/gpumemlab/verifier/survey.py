@@ -104,7 +104,7 @@ class Survey:
 def shape_in_words(shape: Shape, program: Program, source: Source) -> str:
     """Such as `%a is 3x5, %n = 4`."""
     words = []
-    for position, text in enumerate(program.entry.argument_types):
+    for position, text in enumerate(program.argument_types):
         name, key, type_ = (
             source.argument_name(program.function, position),
             f"arg.{position}",

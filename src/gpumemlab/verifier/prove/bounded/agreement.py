@@ -6,6 +6,7 @@ from gpumemlab.verifier.prove.bounded.cells import OwnBlock
 from gpumemlab.verifier.prove.bounded.outer import Misaligned, Pair, Span
 from gpumemlab.verifier.prove.bounded.run import Bounded, Stretch
 from gpumemlab.verifier.prove.vacuity import kindly
+from gpumemlab.verifier.semantics.blocks import Storage, space_number
 from gpumemlab.verifier.semantics.memory import byte_value
 from gpumemlab.verifier.semantics.values import Scalar, refines
 from gpumemlab.verifier.smt.clock import Clock
@@ -62,14 +63,8 @@ def _renamed(value: Scalar, run: Bounded) -> Scalar:
 
 def _form(block: OwnBlock) -> tuple[object, ...]:
     request = block.request
-    return (
-        block.size,
-        block.alive,
-        request.storage,
-        request.alignment,
-        request.space,
-        request.starts_as_poison,
-    )
+    alignment = request.real_alignment if request.storage is Storage.HEAP else request.alignment
+    return block.size - request.spare, block.alive, request.storage, alignment, space_number(request.space)
 
 
 def _exposed_pairs(ours: Stretch, theirs: Stretch) -> Iterator[Pair]:

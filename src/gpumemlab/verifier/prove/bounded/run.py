@@ -12,11 +12,13 @@ from gpumemlab.verifier.prove.bounded.cells import OwnBlock, fresh_cells
 from gpumemlab.verifier.prove.bounded.origins import Origins
 from gpumemlab.verifier.prove.bounded.outer import Anchor, Apart, InOrder, Outer, Span
 from gpumemlab.verifier.prove.bounded.pace import Pace
+from gpumemlab.verifier.prove.lowered import lowering_relies_on
 from gpumemlab.verifier.prove.provenance import Addresses
 from gpumemlab.verifier.semantics import catalogue
 from gpumemlab.verifier.semantics.alignment import claims, stated_alignment
 from gpumemlab.verifier.semantics.assumptions import Assumption
-from gpumemlab.verifier.semantics.blocks import Access, Global, Life, Request, Storage
+from gpumemlab.verifier.semantics.blocks import Access, Global, Life, Request, Storage, space_number
+from gpumemlab.verifier.semantics.dialects.descriptors import allocated_pointer
 from gpumemlab.verifier.semantics.dialects.functions import run_function
 from gpumemlab.verifier.semantics.events import EventKind, Signature
 from gpumemlab.verifier.semantics.exhaustive import Exhaustive, Undetermined, known, must_be_certain
@@ -25,7 +27,7 @@ from gpumemlab.verifier.semantics.memory import POISON_BYTE, Byte
 from gpumemlab.verifier.semantics.program import Program
 from gpumemlab.verifier.semantics.scheduler import Scheduler
 from gpumemlab.verifier.semantics.unknowns import AllocationOf
-from gpumemlab.verifier.semantics.values import Scalar, Value, leaves
+from gpumemlab.verifier.semantics.values import Scalar, Value, leaves, scalar
 from gpumemlab.verifier.semantics.world import Breach, Launch, Loop, Opaque, Parallel, Steps, Thread
 from gpumemlab.verifier.smt.clock import Clock
 from gpumemlab.verifier.smt.limits import Unsupported
@@ -95,7 +97,8 @@ class Bounded(Exhaustive):
         thread, arguments = Thread(self, self.program, self.program.function), self._setting.arguments
         self.assume(Assumption.DEFINED)
         for position, argument in enumerate(arguments):
-            if isinstance(argument, Scalar) and (stated := stated_alignment(thread.op, position)) > 1:
+            if isinstance(argument, Scalar) and self._side == "before":
+                stated = stated_alignment(thread.op, position)
                 self.claim_alignment(thread, resize(argument.bits, 64), stated, stated=True)
         results = finish(run_function(thread, arguments))
         self._end_stretch(Signature(EventKind.EXIT, "the return"), results)
@@ -174,7 +177,7 @@ class Bounded(Exhaustive):
 
     def launch(self, thread: Thread, launch: Launch) -> list[Value]:
         groups = launch.op.integers("operandSegmentSizes")
-        if launch.op.results or any(groups[:1] + groups[7:11] + groups[12:]):
+        if launch.op.results or any(groups[:1] + groups[7:10] + groups[12:]):
             raise Unsupported(f"the options of {launch.op.name}{at_line(launch.op)}")
         pace = Pace(self, prod(size.value or 0 for size in launch.sizes[:3]))
 
@@ -256,11 +259,18 @@ class Bounded(Exhaustive):
         return base
 
     def global_address(self, thread: Thread, variable: Global) -> Term:
-        return self._setting.origins.address_of(variable)
+        address = self._setting.origins.address_of(variable)
+        if self._side == "before":
+            self.claim_alignment(thread, resize(address, 64), variable.alignment, stated=True)
+        return address
 
     def change_life(self, thread: Thread, address: Term, change: Life) -> None:
         if (block := self._own.get(address)) is None:
-            raise Opaque
+            if change is not Life.FREE:
+                raise Opaque
+            pointer = address if address in self.names else allocated_pointer(thread, address)
+            self.effect(thread, Signature(EventKind.UNMODELLED, "a free"), [scalar(pointer)])
+            return
         must_be_certain(thread)
         if change is Life.FREE:
             thread.require(
@@ -304,6 +314,9 @@ class Bounded(Exhaustive):
             self.threads.races.note(strand, thread, block, offset, access, data)
             return block, offset
         anchor = self._anchors.get((base, access.space)) or self._new_anchor(thread, base, access.space)
+        if access.view and self.program.gets_lowered and self._side == "before":
+            for fact in lowering_relies_on(thread, access):
+                thread.require(fact, "makes an access that cannot be lowered")
         span = Span(anchor, offset, access.count)
         self._now.outer.note(
             span, thread.path, writes=data is not None, backed=access.backed and not self._freed
@@ -316,7 +329,7 @@ class Bounded(Exhaustive):
         if (shared := self.names.get(base, base)).locals:
             raise Unsupported(f"an index into a local block that depends on data{at_line(thread.op)}")
         self.assume(Assumption.ALONE)
-        return self._anchors.setdefault((base, space), (shared, space))
+        return self._anchors.setdefault((base, space), (shared, space_number(space)))
 
     def load(self, thread: Thread, access: Access) -> list[Byte]:
         place = self._reach(thread, access, None)

@@ -27,11 +27,10 @@ class Outcome:
 
 def check_shape(before: Program, after: Program, fixed: Mapping[Term, Term], clock: Clock) -> Outcome | None:
     """With these parameters fixed. None if BEFORE is then never defined."""
-    for side in before, after:
-        if side.concurrent:
-            raise Unsupported("a function that runs beside other threads")
-        if any(op.name == "llvm.inttoptr" for op, _ in side.ops_run_by(side.function)):
-            raise Unsupported("llvm.inttoptr, whose result may reach any allocation")
+    if before.concurrent:
+        raise Unsupported("a function that runs beside other threads")
+    if any(op.name == "llvm.inttoptr" for op, _ in before.ops_run_by(before.whole)):
+        raise Unsupported("llvm.inttoptr, whose result may reach any allocation")
     careful = replace(before, keeps_undef=before.symbols.uses_llvm)
     integers = frozenset(each.symbol for each in parameters(before) if each.role == "integer") - fixed.keys()
     integers = integers if fixed else frozenset()  # with static shapes they stay symbolic, for a proof
