@@ -28,6 +28,7 @@ class Flow:
     blocks: Mapping[str, Block]
     rank: Mapping[str, int]
     loops: Mapping[str, NaturalLoop]  # by their first blocks; none if any cycle has two ways in
+    forks: Mapping[str, str]  # for a block where all paths from an earlier one meet, that one
 
 
 @lru_cache(maxsize=1024)
@@ -47,9 +48,32 @@ def flow_of(region: Region) -> Flow:
                     labels.add(label)
                     pending += sources[label]
             if region[0].label in labels:
-                return Flow(blocks, rank, {})
+                return Flow(blocks, rank, {}, {})
             loops[header] = _natural_loop(region, frozenset(labels))
-    return Flow(blocks, rank, loops)
+    return Flow(blocks, rank, loops, _forks(blocks, rank, sources))
+
+
+def _forks(
+    blocks: Mapping[str, Block], rank: Mapping[str, int], sources: Mapping[str, Sequence[str]]
+) -> dict[str, str]:
+    dominators: dict[str, str] = {}
+    forks = {}
+    for label in sorted(rank, key=rank.__getitem__)[1:]:
+        above = {source for source in sources[label] if rank[source] < rank[label]}
+        between = set(above)
+        while len(above) > 1:
+            above.remove(latest := max(above, key=rank.__getitem__))
+            above.add(dominators[latest])
+        fork = dominators[label] = above.pop()
+        pending = list(between) if len(between) > 1 else []
+        while pending:
+            if (inner := pending.pop()) != fork:
+                pending += (source for source in sources[inner] if source not in between)
+                between.update(sources[inner])
+        inside = {label} | between - {fork}
+        if len(between) > 1 and all(inside.issuperset(_successors(blocks[each])) for each in between):
+            forks[label] = fork
+    return forks
 
 
 def _natural_loop(region: Region, labels: frozenset[str]) -> NaturalLoop:

@@ -78,8 +78,10 @@ def _walk(thread: Thread, flow: Flow, first: str, arguments: Sequence[Value]) ->
     """Run a region, or one turn of the loop that `first` heads. Gives the edges that leave or go back."""
     loop, entry, leaving = flow.loops.get(first), thread.path, []
     pending: dict[str, list[Edge]] = {first: [(entry, first, list(arguments))]}
+    paths: dict[str | None, Term] = {}
     while pending:
         thread.path, label, incoming = join(pending.pop(min(pending, key=flow.rank.__getitem__)))
+        paths[label] = thread.path = paths.get(flow.forks.get(label), thread.path)
         if label in flow.loops and label != first:
             edges = yield from _run_loop(thread, flow, label, incoming)
         else:
