@@ -31,7 +31,6 @@ from gpumemlab.verifier.semantics.values import (
     Scalar,
     Value,
     build_all,
-    choose_scalar,
     leaves,
     scalar,
     terms_of,
@@ -198,7 +197,8 @@ class Induction(Symbolic):
         end = self.observe(inner, TURN, [scalar(turn.again)], memory=True)
         self.heap.forget(end, thread.path, on_entry)
         last = slots.read(inner.context, leaves_, ~turn.again)
-        slots.write([choose_scalar(thread.path, *pair) for pair in zip(last, first[count:], strict=True)])
+        slots.write(first[count:])
+        slots.write(last, thread)
         slots.take_back_dead(thread, Given(leaves_, ~turn.again))
 
         # Undefined behaviour after the loop excuses nothing in it or before it, for it may never end.

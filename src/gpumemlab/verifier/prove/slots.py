@@ -65,11 +65,12 @@ class Slots:
             values.append(value)
         return values
 
-    def write(self, values: Sequence[Scalar]) -> None:
+    def write(self, values: Sequence[Scalar], thread: Thread | None = None) -> None:
+        """With a thread, only on its path."""
         for (site, offset, size), value in zip(self.carried, values, strict=True):
-            store = self.blocks[site].store
-            assert store
-            store.write(const(offset), [(value, index) for index in range(size)], TRUE)
+            block, data = self.blocks[site], [(value, index) for index in range(size)]
+            assert block.store
+            block.store.write(const(offset), data, block.guard(thread) if thread else TRUE)
 
     def lend_dead(self, inner: Thread) -> None:
         for block in self.dead:

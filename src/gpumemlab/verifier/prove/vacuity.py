@@ -75,9 +75,11 @@ def is_ever_defined(world: Symbolic, clock: Clock) -> bool:
     counters = [counter.symbol for counter in world.hints.counters]
     (general,) = rewrite([kindly(defined, world.hints.pins)], as_symbol)
     inputs = [term for term in subterms([general]) if term.op == "symbol" and term not in counters]
-    sizes = {each.symbol for each in parameters(world.program) if each.role == "size"}
-    for usual in (1, 0):
-        guess = {term: const(ROOMY_SIZE if term in sizes else usual, term.width) for term in inputs}
+    roles = {each.symbol: each.role for each in parameters(world.program)}
+    for usual, wide in ((1, 1), (0, 0), (1, ROOMY_SIZE >> 4)):  # a lowered memref's sizes are wide integers
+        by_role = {("size", 64): ROOMY_SIZE, ("integer", 64): wide}
+        numbers_ = {term: by_role.get((roles.get(term, ""), term.width), usual) for term in inputs}
+        guess = {term: const(world.hints.usual.get(term, n), term.width) for term, n in numbers_.items()}
         if (rest := substitute(general, guess)) is not FALSE and solve(~rest, clock) is None:
             return True
     (needed,) = rewrite([kindly(at_corners(world, general), world.hints.pins)], as_symbol)

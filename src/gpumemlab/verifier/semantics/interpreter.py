@@ -253,7 +253,9 @@ def _honour(thread: Thread, op: Op, keys: set[str], operands: Sequence[Value]) -
         raise Opaque
     if added:  # control still flows as the op says
         thread.world.mark(thread, Signature(EventKind.UNMODELLED, f"{op.name} with {added[0][0]}", added))
-    terms = [leaf.bits for value in operands for leaf in leaves(value) if not leaf.bits.locals]
+    # What a store promises is about its address.
+    subjects = operands[1:] if op.name == "llvm.store" else operands
+    terms = [leaf.bits for value in subjects for leaf in leaves(value) if not leaf.bits.locals]
     for key in stated:
         why = f"has the attribute {key}, which is not modelled"
         thread.require_as_before((op.name, key, op.attributes[key]), terms, why)
