@@ -40,21 +40,24 @@ def refuted(name):
     return FunctionReport(name, "refuted", counterexample=Counterexample("result", "it differs", "1", "2"))
 
 
-def composed(whole, *verdicts, modules=None):
+def composed(whole, *verdicts, modules=None, in_full=None):
     """What comes of `whole` if the steps a, b and so on have these verdicts."""
     modules = modules or [module(f="g", g="", h="") for _ in range(len(verdicts) + 1)]
     steps = [Step("abc"[n], modules[n], modules[n + 1]) for n in range(len(verdicts))]
 
-    def judge(before, after, names, share):
-        return [each for each in verdicts[modules.index(before)] if each.name in names]
+    ends = modules[0], modules[-1]
 
-    return step_by_step([replace(whole, modules=(modules[0], modules[-1]))], steps, judge)[0]
+    def judge(step, names, share):
+        found = verdicts[steps.index(step)] if step in steps else [replace(in_full or whole, modules=ends)]
+        return [each for each in found if each.name in names]
+
+    return step_by_step([replace(whole, modules=ends)], Step("", *ends), steps, judge)[0]
 
 
 def test_proved_steps_prove_the_whole_under_all_their_assumptions():
     found = composed(unknown("f"), [proved("f", "one")], [unknown("h")], [proved("g", "two", "one")])
     assert (found.verdict, found.cause, found.assumptions) == ("proved", None, ("one", "two"))
-    assert found.notes[0].startswith("proved step by step") and found.notes[0].endswith(": a, c")
+    assert found.notes[0].startswith("proved step by step (2 of the passes")
 
 
 @pytest.mark.parametrize(("asked", "doubted"), ["ff", "fg", "gf"])
@@ -99,6 +102,14 @@ def test_a_pass_is_blamed_only_on_evidence(last, blamed):
     assert composed(refuted("f"), [unknown("f")], [last("f")]).first_bad_pass == blamed
 
 
+@pytest.mark.parametrize(
+    ("glance", "in_full", "verdict"),
+    [(unknown, proved, "proved"), (unknown, refuted, "refuted"), (refuted, unknown, "refuted")],
+)
+def test_the_whole_gets_its_full_time_if_the_steps_fail(glance, in_full, verdict):
+    assert composed(glance("f"), [unknown("f")], [proved("f")], in_full=in_full("f")).verdict == verdict
+
+
 def test_lists_in_assumptions_are_merged():
     assert merged(["x", "these: b, c", "x", "these: a, b"]) == ("x", "these: a, b, c")
 
@@ -116,12 +127,13 @@ TWO_STEPS = function(
 
 @pytest.fixture
 def whole_is_unknown(monkeypatch):
-    def compare(before, after, *, only, **options):
-        report = real(before, after, only=only, **options)
+    def compare(before, after, **options):
+        report = real(before, after, **options)
+        asked.append((before, after))
         doubts = (replace(unknown(each.name), modules=each.modules) for each in report.functions)
-        return report if only else replace(report, functions=tuple(doubts))
+        return replace(report, functions=tuple(doubts)) if asked[0] == (before, after) else report
 
-    real = driver.compare
+    real, asked = driver.compare, []
     monkeypatch.setattr(driver, "compare", compare)
 
 
@@ -130,7 +142,7 @@ def whole_is_unknown(monkeypatch):
 def test_the_compiler_supplies_the_steps():
     text = TWO_STEPS + WRONG
     right, wrong = verify(text, passes="func.func(cse,sroa),sroa,canonicalize", mlir=22).functions
-    assert right.verdict == "proved" and right.notes[0].endswith(": func.func(cse), canonicalize")
+    assert right.verdict == "proved" and "(2 of the passes" in right.notes[0]
     assert (wrong.verdict, wrong.first_bad_pass) == ("refuted", "sroa")
 
 

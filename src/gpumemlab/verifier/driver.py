@@ -25,7 +25,7 @@ from gpumemlab.verifier.pairing import SOLVER_SECONDS, compare, real_target
 from gpumemlab.verifier.report import FunctionReport, Report, Verdict
 from gpumemlab.verifier.semantics.symbol_table import entries
 from gpumemlab.verifier.source import File, Source
-from gpumemlab.verifier.steps import SETTLED, Step, needs_steps, step_by_step
+from gpumemlab.verifier.steps import GLANCE, SETTLED, Step, needs_steps, step_by_step
 
 Text = str | PathLike[str] | File
 MAX_SECONDS = 24 * 3600
@@ -134,7 +134,7 @@ class Job:
 
     def report(self, only: Collection[str] | None = None) -> Report:
         """`only` names the symbols to compare, and must hold all that they refer to."""
-        parts = [self._followed(self._judge(outcome, only), outcome) for outcome in self.outcomes]
+        parts = [self._followed(outcome, only) for outcome in self.outcomes]
         functions = [function for part in parts for function in part.functions]
         if not functions and only is None:
             raise InputError(f"{self.before.name} has no function with a body, so there is nothing to verify")
@@ -189,30 +189,29 @@ class Job:
         ]
         return Report(tuple(failed or [failure] * (only is None or "" in only)))
 
-    def _followed(self, whole: Report, outcome: Outcome) -> Report:
-        """What the passes do one at a time, if there are several and the whole is not settled."""
+    def _followed(self, outcome: Outcome, only: Collection[str] | None) -> Report:
+        """The verdicts on an outcome, with the help of single passes if there are several."""
         passes = [single for each in self.passes for single in _flattened(each)]
+        whole = self._judge(outcome, only, GLANCE if len(passes) > 1 else 1)
         if len(passes) < 2 or not any(outcome.after is None or needs_steps(each) for each in whole.functions):
             return whole
         stages = self.compiler.stages(passes, self.before, outcome)
         if outcome.after is None:
-            with suppress(ToolMissing):
-                blamed = next(
-                    (name for name, stage in zip(passes, stages, strict=False) if not stage), passes[-1]
-                )
-                return replace(
-                    whole, functions=tuple(replace(f, first_bad_pass=blamed) for f in whole.functions)
-                )
-            return whole
+            blamed = _first_to_fail(passes, stages)
+            return replace(
+                whole, functions=tuple(replace(each, first_bad_pass=blamed) for each in whole.functions)
+            )
         layouts = [whole.target]
 
-        def judge(before: Op, after: Op, names: Collection[str], share: float) -> Sequence[FunctionReport]:
-            found = self._judge(Outcome(outcome.section, before, after), names, share)
+        def judge(step: Step, names: Collection[str], share: float) -> Sequence[FunctionReport]:
+            found = self._judge(Outcome(outcome.section, step.before, step.after), names, share)
             layouts.append(found.target)
             return found.functions
 
         steps = _steps(passes, outcome.before, stages, outcome.after)
-        functions = tuple(step_by_step(whole.functions, steps, judge))
+        functions = tuple(
+            step_by_step(whole.functions, Step("", outcome.before, outcome.after), steps, judge)
+        )
         return replace(whole, functions=functions, target="; ".join(dict.fromkeys(filter(None, layouts))))
 
     def _with_cures(self, functions: list[FunctionReport]) -> list[FunctionReport]:
@@ -249,10 +248,16 @@ class Job:
         return f"layout mismatch: {cause}. This cures it: module attributes {{dlti.dl_spec = {spec}}}"
 
 
+def _first_to_fail(passes: Sequence[str], stages: Iterator[Op | None]) -> str | None:
+    with suppress(ToolMissing):  # a recording may cover the whole and not its stages
+        return next((name for name, stage in zip(passes, stages, strict=False) if not stage), passes[-1])
+    return None
+
+
 def _steps(passes: Sequence[str], first: Op, stages: Iterator[Op | None], last: Op) -> list[Step]:
     """Those that change the module. Where a stage cannot be had, the passes on either side are one step."""
     known: list[Op | None] = []
-    with suppress(ToolMissing):  # a recording may cover the whole and not its stages
+    with suppress(ToolMissing):
         known += stages
     known += [None] * (len(passes) - 1 - len(known))
     steps, names = [], []

@@ -12,10 +12,8 @@ from gpumemlab.verifier.report import Cause, FunctionReport
 from gpumemlab.verifier.semantics.symbol_table import entries
 
 SETTLED = ("proved", "unchanged")
+GLANCE = 0.1  # the share of the time for the first look at a whole pipeline
 HASTE = 0.25  # the share of the time for a step that can no longer lead to a proof
-
-Judge = Callable[[Op, Op, Collection[str], float], Sequence[FunctionReport]]
-"""Compares the named symbols of two modules, in this share of the usual time."""
 
 
 @dataclass(frozen=True)
@@ -23,6 +21,10 @@ class Step:
     passes: str  # one, unless what lies between several could not be had
     before: Op
     after: Op
+
+
+Judge = Callable[[Step, Collection[str], float], Sequence[FunctionReport]]
+"""Compares the named symbols across a step, in this share of the usual time."""
 
 
 class References:
@@ -62,29 +64,41 @@ def needs_steps(function: FunctionReport) -> bool:
 
 
 def step_by_step(
-    functions: Sequence[FunctionReport], steps: Sequence[Step], judge: Judge
+    functions: Sequence[FunctionReport], whole: Step, steps: Sequence[Step], judge: Judge
 ) -> list[FunctionReport]:
-    """The verdicts on a whole pipeline, improved by those on the steps of it that change the module."""
-    references = References(module for step in steps for module in (step.before, step.after))
+    """Settle what a glance at a whole pipeline left open. `steps` are the parts that change the module.
+
+    Steps are mostly quick and the whole is often hopeless, so the whole gets its full time last.
+    """
+    references = References(module for step in (whole, *steps) for module in (step.before, step.after))
     chains = {
         index: _Chain(each, references.below([each.name]), references.around([each.name]))
         for index, each in enumerate(functions)
         if needs_steps(each)
     }
-    for step in steps:
+    for step in steps if len(steps) > 1 else ():
         going = [chain for chain in chains.values() if not chain.fault]
         hopeful = {name for chain in going if not chain.stuck for name in chain.around}
         others = {name for chain in going for name in chain.used} - hopeful
         asked = ((hopeful, 1.0), (others, HASTE))
-        judged = (
-            each for names, share in asked if names for each in judge(step.before, step.after, names, share)
-        )
-        found: dict[str, list[FunctionReport]] = defaultdict(list)
-        for each in judged if len(steps) > 1 else functions:  # a lone step is the whole
-            found[each.name].append(each)
+        found = _by_name(each for names, share in asked if names for each in judge(step, names, share))
         for chain in going:
             chain.add(step, found)
+    unproved = [chain for chain in chains.values() if chain.result().verdict != "proved"]
+    names = {name for chain in unproved for name in chain.used}
+    found = _by_name(judge(whole, names, 1.0) if names else ())
+    for chain in unproved:
+        chain.reconsider(found.get(chain.whole.name, []))
+        if len(steps) == 1:  # which is the whole
+            chain.add(steps[0], found)
     return [chains[index].result() if index in chains else each for index, each in enumerate(functions)]
+
+
+def _by_name(reports: Iterable[FunctionReport]) -> dict[str, list[FunctionReport]]:
+    found = defaultdict(list)
+    for each in reports:
+        found[each.name].append(each)
+    return found
 
 
 @dataclass
@@ -101,6 +115,16 @@ class _Chain:
         reports = [each for name in names for each in found.get(name, ()) if each.verdict != "unchanged"]
         # The cause of a doubt comes before the functions that only inherit it.
         self.links += ((step, each) for each in sorted(reports, key=lambda it: it.cause is Cause.DEPENDENCY))
+
+    def reconsider(self, namesakes: Sequence[FunctionReport]) -> None:
+        """Take the verdict that the whole got in its full time, unless the glance saw more."""
+        glance = self.whole
+        same = [each for each in namesakes if (each.scope, each.line) == (glance.scope, glance.line)]
+        lesser = {"refuted": ("unknown", "bounded", *SETTLED), "bounded": ("unknown",)}.get(
+            glance.verdict, ()
+        )
+        if len(same) == 1 and same[0].verdict not in lesser:
+            self.whole = same[0]
 
     @property
     def doubts(self) -> list[tuple[Step, FunctionReport]]:
@@ -138,6 +162,8 @@ class _Chain:
 
     def result(self) -> FunctionReport:
         whole, doubts = self.whole, self.doubts
+        if whole.verdict in SETTLED:
+            return whole
         if whole.verdict == "refuted":
             own = [step.passes for step, each in doubts if each.name in self.used]
             blamed = self.fault[0].passes if self.fault else own[0] if len(set(own)) == 1 else None
@@ -152,8 +178,11 @@ class _Chain:
             return replace(found, first_bad_pass=step.passes, notes=(note, *found.notes))
         if not self.links or (doubts and not (self.shapes and whole.verdict == "unknown")):
             return self._noted()
-        passes = {id(step): step.passes for step, _ in self.links}.values()
-        note = f"{'checked' if doubts else 'proved'} step by step, with these assumptions at each step: "
+        count = len({id(step) for step, _ in self.links})
+        note = (
+            f"{'checked' if doubts else 'proved'} step by step ({count} of the passes changed it), "
+            "so the assumptions are made of each step"
+        )
         return replace(
             whole,
             verdict="bounded" if doubts else "proved",
@@ -161,7 +190,7 @@ class _Chain:
             cause=None,
             shapes=self.shapes,
             assumptions=merged(text for _, each in self.links for text in each.assumptions),
-            notes=(note + ", ".join(passes), *whole.notes),
+            notes=(note, *whole.notes),
         )
 
     def _noted(self) -> FunctionReport:
