@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from gpumemlab.ir import Op
 from gpumemlab.ir.types import MemRefType, read_type
 from gpumemlab.verifier.refute.inputs import Input, as_memref, buffer_start
-from gpumemlab.verifier.semantics.blocks import Global, Life, Request, Storage
+from gpumemlab.verifier.semantics.blocks import SHARED_SPACE, Global, Life, Request, Storage
 from gpumemlab.verifier.semantics.memory import (
     BUFFER_SPACING,
     LOWEST_ADDRESS,
@@ -83,7 +83,7 @@ class Buffer:
     @property
     def is_observable(self) -> bool:
         """Whether the caller can tell what is left in it."""
-        return self.grows
+        return self.grows or (self.variable is not None and is_chosen(self.variable))
 
     @property
     def constant(self) -> bool:
@@ -110,6 +110,7 @@ class Buffers:
         """`reference` is BEFORE's memory, if this is AFTER's. What the `racy` bytes hold is unknown."""
         self._given, self._reference, self._racy = given, reference, racy
         self.may_grow = reference is None or bool(program.argument_attributes & _PROMISES_A_SIZE)
+        self._variables: dict[int, Global] = {}
         self.outer: dict[int, Buffer] = {}
         self.locals: dict[Term, Buffer] = {}
         self.overwritten = 0  # how often unknown code has run
@@ -133,6 +134,11 @@ class Buffers:
         self.locals[base] = Buffer(base, range(size), request, alive=not request.born_dead, maker=maker)
         return base
 
+    def add_global(self, variable: Global) -> Term:
+        start = self._given.place(variable)
+        self._variables[start] = variable
+        return const(start)
+
     def pop_frame(self, first: int) -> None:
         """A function has returned, so its stack, from the `first` local on, is gone."""
         for buffer in list(self.locals.values())[first:]:
@@ -146,9 +152,9 @@ class Buffers:
         start = buffer_start(address.value)
         if start not in self.outer:
             known = self._reference.outer.get(start) if self._reference else None
-            self.outer[start] = Buffer(
-                const(start), known.extent if known else range(0), overwritten=self.overwritten
-            )
+            variable = self._variables.get(start) or self._given.globals.get(start)
+            extent = range(variable.size) if variable else known.extent if known else range(0)
+            self.outer[start] = Buffer(const(start), extent, overwritten=self.overwritten, variable=variable)
         return self.outer[start], address.value - start
 
     def covers(self, buffer: Buffer, start: int, stop: int) -> bool:
@@ -173,10 +179,17 @@ class Buffers:
             return POISON_BYTE
         if offset in buffer.cells:
             return buffer.cells[offset]
-        if buffer.overwritten:
+        if (variable := buffer.variable) and variable.constant and variable.contents:
+            return variable.contents[offset]
+        if buffer.overwritten and not buffer.constant:
             base = self._escaped.get(buffer.base, buffer.base)
             doubtful = self._stored_undefined or buffer.request is not None
             return unknown_byte(f"memory{buffer.overwritten}", base + offset, doubtful)
+        if variable and not is_chosen(variable):
+            unknown = unknown_byte("a global", buffer.base + offset, True)
+            return (
+                variable.initial[offset] if variable.initial and variable.space != SHARED_SPACE else unknown
+            )
         if buffer.base.value is None:
             return UNDEFINED_BYTE if buffer.request and buffer.request.type else POISON_BYTE
         return scalar(const(self._given.byte(buffer.base.value + offset), 8)), 0
@@ -220,6 +233,11 @@ class Buffers:
         self.escape(parts)
         renamed = iter(rewrite(list(terms_of(value)), self._escaped.get))
         return tuple(Scalar(next(renamed), next(renamed), next(renamed)) for _ in parts)
+
+
+def is_chosen(variable: Global) -> bool:
+    """Whether code outside the file may write and read it, so that it is part of the input."""
+    return not (variable.private or variable.constant or variable.space == SHARED_SPACE)
 
 
 def unknown_byte(name: str, address: Term, may_be_undefined: bool) -> Byte:

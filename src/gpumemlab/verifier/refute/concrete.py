@@ -13,8 +13,9 @@ from gpumemlab.ir import Op
 from gpumemlab.verifier.refute.buffers import Buffer, Buffers, unknown_byte
 from gpumemlab.verifier.refute.inputs import Input
 from gpumemlab.verifier.refute.schedule import Sampler, Schedule, length
-from gpumemlab.verifier.semantics.blocks import Access, Life, Request
-from gpumemlab.verifier.semantics.dialects.functions import run_function
+from gpumemlab.verifier.semantics.blocks import Access, Global, Life, Request
+from gpumemlab.verifier.semantics.dialects.functions import own_arguments, run_function
+from gpumemlab.verifier.semantics.dialects.kernels import kernel_launch
 from gpumemlab.verifier.semantics.events import Event, Signature
 from gpumemlab.verifier.semantics.exhaustive import Exhaustive
 from gpumemlab.verifier.semantics.grid import ThreadId
@@ -24,7 +25,7 @@ from gpumemlab.verifier.semantics.program import Program
 from gpumemlab.verifier.semantics.values import Scalar, Value, scalar
 from gpumemlab.verifier.semantics.world import Breach, Launch, Loop, Opaque, Parallel, Steps, Thread
 from gpumemlab.verifier.smt.clock import Clock
-from gpumemlab.verifier.smt.limits import TooLarge, Unsupported
+from gpumemlab.verifier.smt.limits import Unsupported
 from gpumemlab.verifier.smt.terms import FALSE, TRUE, Term, apply, const, implies, overflows, symbol
 
 GARBAGE = int.from_bytes(b"\xa5" * 32, "little")
@@ -113,18 +114,22 @@ class Concrete(Exhaustive):
         self.memory: Buffers = Buffers(program, given, reference.memory if reference else None, racy)
         # Threads of BEFORE that did not run may need more of the caller's memory.
         self.memory.may_grow |= reference is not None and reference.sampled
-        self.threads = Sampler(schedule)
+        self.threads, self.most_steps = Sampler(schedule), schedule.most_steps
         self.ending: Ending = Ending(program.function)
         self.touches: list[Touch] = []
         self.read_inputs: dict[Hashable, int] = {}
         self.ran_parallel = self.shuffled = False
         self._choices = 0
-        self._block_globals: dict[str, Term] = {}  # the running block's copy of each in shared memory
 
     def run(self) -> None:
         thread = Thread(self, self.program, self.program.function, concurrent=self.program.concurrent)
         with suppress(_Stop):
-            self.ending.results = finish(run_function(thread, self.given.arguments))
+            if grid := self.threads.schedule.grid:
+                arguments = own_arguments(thread, self.program, self.given.arguments)
+                self.launch(thread, kernel_launch(thread, self.program, [*map(const, grid)], arguments))
+                self.ending.results = []
+            else:
+                self.ending.results = finish(run_function(thread, self.given.arguments))
             self.ending.last_op = thread.op
         if self.ran_parallel and not self._reference:
             self._check_iterations()
@@ -154,11 +159,6 @@ class Concrete(Exhaustive):
         shares = {op: prod(counts) // len(visits[op]) for op, counts in self.threads.counts.items()}
         nests = (prod(shares[outer] for outer in shares if op in outer.walk()) for op in shares)
         return self.steps * max(nests, default=1)
-
-    def tick(self) -> None:
-        super().tick()
-        if self.steps > self.threads.schedule.most_steps:
-            raise TooLarge(f"a run of more than {self.threads.schedule.most_steps:,} steps")
 
     def input(self, name: Hashable, width: int, usual: int) -> Term:
         self.read_inputs[name] = self.given.numbers.get(name, usual)
@@ -212,12 +212,25 @@ class Concrete(Exhaustive):
             self.memory.escape([scalar(base)])  # to the other threads of a device function
         return base
 
+    def global_address(self, thread: Thread, variable: Global) -> Term:
+        if variable.width != 64:
+            raise Opaque
+        if self._reference and not self._reference.has_global(variable.name):
+            variable = replace(variable, private=True)  # no caller knows of it
+        return self.memory.add_global(variable)
+
+    def has_global(self, name: str) -> bool:
+        symbols = self.program.symbols
+        return name in map(symbols.link_name, symbols.entries.values())
+
     def change_life(self, thread: Thread, address: Term, change: Life) -> None:
         buffer, offset = self.memory.locate(address)
         if buffer is None or offset or thread.path is not TRUE or not (buffer.request or change is Life.FREE):
             raise Opaque
         if change is Life.FREE:
-            thread.require(const(buffer.alive and not buffer.on_stack, 1), "frees what it may not")
+            thread.require(
+                const(buffer.alive and not (buffer.on_stack or buffer.variable), 1), "frees what it may not"
+            )
         buffer.change_life(change)
 
     def claim_alignment(self, thread: Thread, address: Term, alignment: int, *, stated: bool) -> None:
@@ -243,7 +256,7 @@ class Concrete(Exhaustive):
         (buffer, first), (other, last) = self.memory.locate(start), self.memory.locate(end)
         if buffer and buffer is other:
             inside = self.memory.covers(buffer, min(first, last), max(first, last))
-            if inside or buffer.request:
+            if inside or not buffer.grows:
                 return const(inside, 1)
         return apply("in bounds", [start, end], 1)
 
@@ -304,7 +317,7 @@ class Concrete(Exhaustive):
 
     def launch(self, thread: Thread, launch: Launch) -> list[Value]:
         def workgroup(host: Thread) -> list[Value]:
-            first, self._block_globals = len(self.memory.locals), {}
+            first = len(self.memory.locals)
             views = launch.workgroup(host)
             for buffer in islice(reversed(self.memory.locals.values()), len(self.memory.locals) - first):
                 buffer.per_block = True

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
 from gpumemlab.ir.types import MemRefType, read_type
 from gpumemlab.models.types import ArrayType, FloatType, PointerType, StructType, VectorType
-from gpumemlab.verifier.refute.buffers import Buffer
+from gpumemlab.verifier.refute.buffers import Buffer, is_chosen
 from gpumemlab.verifier.refute.concrete import Concrete, Touch
 from gpumemlab.verifier.refute.counterexample import Argument
+from gpumemlab.verifier.refute.estimates import estimate
 from gpumemlab.verifier.refute.inputs import as_memref, buffer_start
 from gpumemlab.verifier.semantics.floating import float_value
-from gpumemlab.verifier.semantics.memory import Byte, byte_value
+from gpumemlab.verifier.semantics.memory import Byte, byte_value, whole
 from gpumemlab.verifier.semantics.values import AnyType, Descriptor, Scalar, Value, layout_of, members
 from gpumemlab.verifier.smt.terms import TRUE
 from gpumemlab.verifier.source import Source
@@ -50,6 +51,8 @@ class Describer:
         bits, unset, width = value.bits.value, value.undefined.value, value.bits.width
         if value.poison is TRUE:
             return "poison"
+        if rough := estimate(value):
+            return f"about {rough.middle:.4g}"
         if bits is None or unset is None:
             return "any value"
         if unset == (1 << width) - 1:
@@ -67,6 +70,8 @@ class Describer:
         )
 
     def owner(self, address: int) -> str | None:
+        if variable := self.run.given.globals.get(buffer_start(address)):
+            return f"@{variable.name}"
         found = self.run.given.buffers.get(buffer_start(address))
         return self.source.argument_name(self.run.program.function, found.argument) if found else None
 
@@ -110,13 +115,24 @@ class Describer:
     def memory(self) -> Iterator[str]:
         """How memory starts out, where it is not simply all different."""
         given = self.run.given
-        if given.fill != "distinct":
+        for start, variable in given.globals.items():
+            if is_chosen(variable):
+                data = " ".join(f"{given.byte(start + at):02x}" for at in range(variable.size)[:MOST_SHOWN])
+                yield f"@{variable.name} holds the bytes {data}{' ...' * (variable.size > MOST_SHOWN)}"
+        if given.fill == "gentle":
+            yield "the floats in memory lie between 1/32 and 4"
+        elif given.fill != "distinct":
             yield "the integers in memory are " + ("all 0" if given.fill == "zero" else "1, 0, 1, 0, ...")
         runs = groupby(enumerate(sorted(given.cells)), lambda pair: pair[1] - pair[0])
         for _, run in runs:
             addresses = [address for _, address in run]
             data = " ".join(f"{given.cells[address]:02x}" for address in addresses)
             yield f"the bytes from {self.address(addresses[0])} are {data}"
+
+
+def rough_type(sides: Iterable[Sequence[Byte]]) -> FloatType | None:
+    """The bytes of a float that is only roughly known cannot be shown one by one."""
+    return next((FloatType(rough.type) for data in sides if (rough := estimate(whole(data)))), None)
 
 
 def hex_bytes(data: Sequence[Byte]) -> str:

@@ -12,15 +12,16 @@ from gpumemlab.models.types import ArrayType, StructType
 from gpumemlab.verifier.refute.buffers import Buffer
 from gpumemlab.verifier.refute.concrete import Concrete, Touch, Violation, run_concretely
 from gpumemlab.verifier.refute.counterexample import Counterexample, Figure, Kind, WrongBytes, WrongElement
-from gpumemlab.verifier.refute.describe import MOST_SHOWN, Describer, hex_bytes
+from gpumemlab.verifier.refute.describe import MOST_SHOWN, Describer, hex_bytes, rough_type
 from gpumemlab.verifier.refute.device import has_company
+from gpumemlab.verifier.refute.estimates import clearly_apart
 from gpumemlab.verifier.refute.inputs import as_memref
-from gpumemlab.verifier.refute.outcome import differs, in_callers_memory, last_write
+from gpumemlab.verifier.refute.outcome import differs, in_callers_memory, last_write, value_differs
 from gpumemlab.verifier.refute.ptx_difference import wrong_binding
 from gpumemlab.verifier.refute.races import NewRaces
 from gpumemlab.verifier.semantics.events import Event, EventKind
 from gpumemlab.verifier.semantics.grid import ThreadId
-from gpumemlab.verifier.semantics.memory import Byte, from_bytes
+from gpumemlab.verifier.semantics.memory import Byte, from_bytes, whole
 from gpumemlab.verifier.semantics.unknowns import AsmOutput, Coordinate
 from gpumemlab.verifier.semantics.values import Descriptor, layout_of, leaves, refines
 from gpumemlab.verifier.semantics.world import Breach
@@ -130,6 +131,8 @@ class _Runs:
     def chosen_inputs(self, found: Counterexample) -> Iterator[str]:
         numbers = self.before.read_inputs
         yield from (f"{name} is {value}" for name, value in numbers.items() if isinstance(name, Coordinate))
+        if grid := self.before.threads.schedule.grid:
+            yield f"it is launched with {tuple(grid[:3])} blocks of {tuple(grid[3:])} threads"
         if found.kind not in ("result", "memory", "use", "address", "undefined"):
             return
         calls = (event for event in self.before.events if event.signature.kind is EventKind.ASM)
@@ -161,7 +164,7 @@ class _Runs:
             ):
                 if found := self.wrong_view(expected, actual, type_):
                     return found
-            elif refines(expected, actual) is FALSE:
+            elif value_differs(expected, actual):
                 shown = self.words.value(expected, type_), self.words.value(actual, type_)
                 read, offsets = self.first_wrong_read() or (None, ())
                 line, figure = (read.op.line, self.figure(read, offsets)) if read else (returned.line, None)
@@ -197,7 +200,7 @@ class _Runs:
                 self.contents(run, at, layout.store_size)
                 for run, at in ((self.before, first), (self.after, second))
             ]
-            if any(map(differs, *contents)):
+            if any(map(differs, *contents)) or (all(contents) and clearly_apart(*map(whole, contents))):
                 values = (
                     self.words.value(from_bytes(data, type_.element, self.target), type_.element)
                     for data in contents
@@ -229,6 +232,7 @@ class _Runs:
             for run, buffer in ((self.before, expected), (self.after, actual))
         ]
         name, element = self.words.buffer(expected), self.before.given.element_type(expected.base.value or 0)
+        element = element or rough_type(data)
         if element and len(span) == (layout := layout_of(element, self.target)).store_size:
             where = f"element {span.start // layout.size} of {name}"
             should, does = (

@@ -32,6 +32,7 @@ from gpumemlab.verifier.smt.terms import (
     monomials,
     resize,
     split_constant,
+    substitute,
     subterms,
     symbol,
     within,
@@ -199,8 +200,10 @@ class Footprint(Concrete):
 
     def barrier(self, thread: Thread) -> Steps:
         """Every thread of a block must get here, or none."""
-        deciding = {term for term in subterms([thread.reached]) if term.op == "symbol"}
-        self.vouch(thread, const(bool(thread.ids) and deciding <= self._uniform, 1))
+        own = (term for term in subterms([thread.reached]) if term.op == "symbol")
+        twins = {term: symbol(("twin", term.data), term.width) for term in own if term not in self._uniform}
+        alike = eq(thread.reached, substitute(thread.reached, twins))
+        self.needs[alike if thread.ids else FALSE] = None
         yield from ()
         return []
 

@@ -10,8 +10,9 @@ from typing import Literal
 from gpumemlab.ir.types import MemRefType
 from gpumemlab.models.memref import MemRef
 from gpumemlab.models.types import FloatType, IntType, Type, VectorType
+from gpumemlab.verifier.semantics.blocks import Global
 from gpumemlab.verifier.semantics.floating import float_bits
-from gpumemlab.verifier.semantics.memory import BUFFER_SPACING
+from gpumemlab.verifier.semantics.memory import BUFFER_SPACING, buffer_address
 from gpumemlab.verifier.semantics.parameters import Parameter, parameters
 from gpumemlab.verifier.semantics.program import Program
 from gpumemlab.verifier.semantics.values import (
@@ -24,7 +25,10 @@ from gpumemlab.verifier.semantics.values import (
 )
 from gpumemlab.verifier.smt.terms import const, symbol, to_signed
 
-Fill = Literal["distinct", "alternating", "zero"]
+Fill = Literal["distinct", "gentle", "alternating", "zero"]
+"""A gentle one has floats from 1/32 to 4, of which neither `exp` nor a long product overflows."""
+
+FIRST_GLOBAL = 2**17  # the number of its buffer
 
 
 def buffer_start(address: int) -> int:
@@ -38,6 +42,8 @@ class Input:
     numbers: Mapping[Hashable, int]  # by the name of the symbol
     cells: Mapping[int, int] = field(default_factory=dict)  # bytes that depart from the fill
     fill: Fill = "distinct"
+    pointee: FloatType | None = None  # what a gentle fill puts behind each plain pointer
+    globals: dict[int, Global] = field(default_factory=dict)  # by address; a run adds those that it meets
 
     @cached_property
     def arguments(self) -> list[Value]:
@@ -63,6 +69,13 @@ class Input:
         """Whether two arguments point into one buffer."""
         return sum(each.role == "address" for each in parameters(self.program)) > len(self.buffers)
 
+    def place(self, variable: Global) -> int:
+        """The address of a global, which is the same on both sides."""
+        starts = (start for start, other in self.globals.items() if other.name == variable.name)
+        start = next(starts, None) or buffer_address(FIRST_GLOBAL + len(self.globals))
+        self.globals.setdefault(start, variable)
+        return start
+
     def element_type(self, address: int) -> Type | None:
         owner = self.buffers.get(buffer_start(address))
         return owner.type.element if owner and isinstance(owner.type, MemRefType) else None
@@ -72,9 +85,10 @@ class Input:
         if address in self.cells:
             return self.cells[address]
         start, element = buffer_start(address), self.element_type(address)
+        element = element or (self.pointee if self.fill == "gentle" else None)
         size = layout_of(element, self.program.target).size if element else 1
         index, place = divmod(address - start, size or 1)
-        if self.fill != "distinct" and not isinstance(element, FloatType):
+        if self.fill in ("alternating", "zero") and not isinstance(element, FloatType):
             return (index + 1) % 2 if self.fill == "alternating" and place == 0 else 0
         number = start // BUFFER_SPACING
         if size == 1:
@@ -83,7 +97,8 @@ class Input:
         if isinstance(element, VectorType):
             lane, place = divmod(place, self.program.target.store_size(element.element))
             value, element = 100 * number + index * element.count + lane, element.element
-        bits = float_bits(value, element.name) if isinstance(element, FloatType) else None
+        real = (37 * value % 127 + 1) / 32 if self.fill == "gentle" else value
+        bits = float_bits(real, element.name) if isinstance(element, FloatType) else None
         return (value if bits is None else bits) >> 8 * place & 0xFF
 
 

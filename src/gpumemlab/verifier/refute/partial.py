@@ -7,14 +7,19 @@ from dataclasses import replace
 
 from gpumemlab.verifier.refute.concrete import Concrete, run_concretely
 from gpumemlab.verifier.refute.inputs import Input
-from gpumemlab.verifier.refute.outcome import Witness, in_callers_memory, in_returned_memory, last_write
+from gpumemlab.verifier.refute.outcome import (
+    Witness,
+    in_callers_memory,
+    in_returned_memory,
+    last_write,
+    value_differs,
+)
 from gpumemlab.verifier.refute.races import NewRaces
 from gpumemlab.verifier.refute.sampling import Others
 from gpumemlab.verifier.refute.schedule import Corner, Sample, Schedule
 from gpumemlab.verifier.semantics.program import Program
-from gpumemlab.verifier.semantics.values import refines
 from gpumemlab.verifier.smt.clock import Clock
-from gpumemlab.verifier.smt.terms import FALSE, TRUE
+from gpumemlab.verifier.smt.terms import TRUE
 
 MOST_ROUNDS = 8
 
@@ -91,7 +96,7 @@ def _may_hide_a_difference(expected: Concrete, actual: Concrete) -> bool:
     return (
         expected.shuffled
         or bool(actual.threads.races.found)
-        or refines(*results) is FALSE
+        or value_differs(*results)
         or any(part.poison is TRUE or part.undefined.value != 0 for each in reads for part, _ in each.data)
     )
 

@@ -5,14 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import product
+from math import lcm
 
 from gpumemlab.errors import InputError
-from gpumemlab.ir.types import MemRefType
+from gpumemlab.ir.types import MemRefType, read_type
 from gpumemlab.models.types import FloatType
 from gpumemlab.verifier.prove.refinement import Comparison
 from gpumemlab.verifier.refute.callers import has_only_known_callers
 from gpumemlab.verifier.refute.candidates import overlapping_pairs
 from gpumemlab.verifier.refute.counterexample import Counterexample
+from gpumemlab.verifier.refute.device import small_launches
 from gpumemlab.verifier.refute.inputs import Input
 from gpumemlab.verifier.refute.schedule import Schedule
 from gpumemlab.verifier.refute.search import Search
@@ -22,7 +25,7 @@ from gpumemlab.verifier.semantics.memory import buffer_address
 from gpumemlab.verifier.semantics.parameters import Parameter, parameters
 from gpumemlab.verifier.semantics.program import Program
 from gpumemlab.verifier.semantics.shapes import Shape, landmarks, shape_of, with_strides
-from gpumemlab.verifier.semantics.values import layout_of
+from gpumemlab.verifier.semantics.values import Descriptor, lane_type, layout_of
 from gpumemlab.verifier.smt.clock import Clock, OutOfTime
 from gpumemlab.verifier.smt.limits import Unsupported
 from gpumemlab.verifier.source import Source
@@ -53,6 +56,18 @@ def try_plain_inputs(
     return found
 
 
+def try_shape(
+    before: Program, after: Program, source: Source, clock: Clock, shape: Shape
+) -> Counterexample | None:
+    """For sizes on which the sides are thought to differ, however long they take to run."""
+    if may_rule_out_inputs(before) or has_only_known_callers(before):
+        return None
+    with suppress(OutOfTime):
+        inputs = _PlainInputs(Trial(before, after, source), clock)
+        return (found := inputs.fault_on(shape)) and inputs.shrunk(found)
+    return None
+
+
 @dataclass
 class _PlainInputs:
     trial: Trial
@@ -60,30 +75,37 @@ class _PlainInputs:
 
     def __post_init__(self) -> None:
         self.program = self.trial.before
-        self.free = parameters(self.program)
+        self.free, self.grids = parameters(self.program), small_launches([self.program, self.trial.after])
 
     def _try(self, given: Input, schedule: Schedule) -> Outcome:
         with suppress(Unsupported, InputError):
-            return self.trial.on(given, schedule, self.clock.share(0.5))
+            return self.trial.on(given, schedule, self.clock.share(0.7))
         return None
 
     def first_fault(self) -> Counterexample | None:
-        schedule, defined = Schedule(most_steps=STEPS_IN_ONE_RUN, most_in_full=STEPS_IN_FULL), None
-        for shapes in self._shapes():
+        defined = None
+        for shapes, grid in product(self._shapes(), self.grids):
+            schedule = Schedule(grid=grid, most_steps=STEPS_IN_ONE_RUN, most_in_full=STEPS_IN_FULL)
             for shape in shapes:
                 if self.trial.steps > STEPS_TO_FIND:
                     break
-                outcome = self._try(given := self._apart(shape), schedule)
-                if isinstance(outcome, Counterexample):
+                if isinstance(outcome := self._try(given := self._apart(shape), schedule), Counterexample):
                     return outcome
                 if not isinstance(outcome, Undefined):
-                    defined = defined or given
+                    defined = defined or (given, replace(schedule, most_in_full=0))
                     break
         limit = self.trial.steps + STEPS_TO_OVERLAP
-        for given in self._overlapping(defined) if defined else ():
-            if self.trial.steps > limit:
+        for given in self._overlapping(defined[0]) if defined else ():
+            if not defined or self.trial.steps > limit:
                 break
-            if isinstance(outcome := self._try(given, replace(schedule, most_in_full=0)), Counterexample):
+            if isinstance(outcome := self._try(given, defined[1]), Counterexample):
+                return outcome
+        return None
+
+    def fault_on(self, shape: Shape) -> Counterexample | None:
+        apart = self._apart(shape_of(self.program, [SMALL], [SMALL, SMALL + 2]) | shape)
+        for given, grid in product([apart, *self._overlapping(apart)], self.grids):
+            if isinstance(outcome := self._try(given, Schedule(grid=grid)), Counterexample):
                 return outcome
         return None
 
@@ -118,21 +140,26 @@ class _PlainInputs:
         for position, each in enumerate(each for each in self.free if isinstance(each.type, FloatType)):
             numbers[each.symbol.data] = float_bits(position + 1.5, str(each.type)) or 1
         widths = {each.symbol.data: each.symbol.width for each in self.free}
-        return Input(self.program, {name: number % 2 ** widths[name] for name, number in numbers.items()})
+        given = Input(self.program, {name: number % 2 ** widths[name] for name, number in numbers.items()})
+        return _with_fitting_floats(given)
 
     def _overlapping(self, given: Input) -> Iterator[Input]:
-        """Two arguments in one buffer: at the same place, then each a step past the other."""
+        """Two arguments in one buffer: at the same place, then each an element or a row past the other."""
         pairs = overlapping_pairs(self.program)[:MOST_PAIRS]
-        for shifts in ((0, 0), (0, 1), (1, 0)):
+        for rows, shifts in [(False, (0, 0)), *product((False, True), ((0, 1), (1, 0)))]:
             for pair in pairs:
-                start, step = given.numbers[pair[0].symbol.data], max(map(self._step, pair))
-                moved = {each.symbol.data: start + by * step for each, by in zip(pair, shifts, strict=True)}
-                yield replace(given, numbers={**given.numbers, **moved})
+                start = given.numbers[pair[0].symbol.data]
+                if step := lcm(*(self._step(given, each, rows) for each in pair)):
+                    moved = {each.symbol.data: start + n * step for each, n in zip(pair, shifts, strict=True)}
+                    yield replace(given, numbers={**given.numbers, **moved})
 
-    def _step(self, pointer: Parameter) -> int:
-        if isinstance(pointer.type, MemRefType):
-            return layout_of(pointer.type.element, self.program.target).size
-        return POINTER_SHIFT
+    def _step(self, given: Input, pointer: Parameter, rows: bool) -> int:
+        """In bytes; 0 if it has no rows."""
+        view = given.arguments[pointer.argument]
+        if not (isinstance(pointer.type, MemRefType) and isinstance(view, Descriptor)):
+            return 0 if rows else POINTER_SHIFT
+        row = abs(view.strides[-2].signed or 0) if len(view.strides) > 1 else 0
+        return layout_of(pointer.type.element, self.program.target).size * (row if rows else 1)
 
     def shrunk(self, found: Counterexample) -> Counterexample:
         """Halve the range of each number in turn. Integers go first, since the sizes must hold them."""
@@ -154,3 +181,13 @@ class _PlainInputs:
                         else:
                             low = middle + 1
         return found
+
+
+def _with_fitting_floats(given: Input) -> Input:
+    """The usual fill knows nothing of what a plain pointer points to, and is too large for `exp`."""
+    ops = [op for op, _ in given.program.ops_run_by(given.program.function)]
+    loaded = (lane_type(read_type(op.result_types[0])) for op in ops if op.name == "llvm.load")
+    pointee = next((type_ for type_ in loaded if isinstance(type_, FloatType)), None)
+    if pointee or any(op.name.startswith("math.") for op in ops):
+        return replace(given, fill="gentle", pointee=pointee)
+    return given

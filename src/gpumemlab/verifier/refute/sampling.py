@@ -29,7 +29,7 @@ from gpumemlab.verifier.smt.terms import (
     symbol,
 )
 
-MOST_WRITERS = 6  # that are added for one buffer at a time
+MOST_WRITERS, MOST_NEIGHBOURS = 6, 40  # that are added for one buffer at a time, and for one of a block's
 MOST_SPANS = 64
 MOST_PAIRS = 400
 
@@ -104,7 +104,7 @@ class Others:
                 hit &= all_of(self._is_among(visit, 3) for visit in around if visit.is_launch)
             ids = [id_ for visit in around for id_ in visit.ids]
             while found := self._example(hit & ~all_of(map(self._is_among, around)), ids):
-                if (added := added + 1) > MOST_WRITERS:
+                if (added := added + 1) > (MOST_NEIGHBOURS if buffer.per_block else MOST_WRITERS):
                     return None
                 for visit in around:
                     self._sample.visits[visit.op].add(tuple(found[id_].value or 0 for id_ in visit.ids))

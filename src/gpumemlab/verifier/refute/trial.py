@@ -17,8 +17,8 @@ from gpumemlab.verifier.refute.partial import PartialRuns
 from gpumemlab.verifier.refute.schedule import Corner, Schedule
 from gpumemlab.verifier.semantics.catalogue import is_foreign
 from gpumemlab.verifier.semantics.grid import ThreadId, id_symbol
-from gpumemlab.verifier.semantics.program import Program, attributes_at
-from gpumemlab.verifier.semantics.promises import of_llvm, unknown_promises
+from gpumemlab.verifier.semantics.program import Program
+from gpumemlab.verifier.semantics.promises import attributes_at, of_llvm, unknown_promises
 from gpumemlab.verifier.semantics.world import Breach
 from gpumemlab.verifier.smt.clock import Clock
 from gpumemlab.verifier.smt.limits import TooLarge, Unsupported
@@ -132,6 +132,8 @@ class Trial:
     def _judge(self, expected: Concrete, actual: Concrete) -> Counterexample | None:
         if self._rewrites_foreign_ops() or not _keeps_to_its_effects(expected):
             return None
+        if self.callers and any(not each.constant for each in expected.given.globals.values()):
+            return None  # the callers may decide what a global holds
         violation = actual.ending.violation
         if violation and violation.breach is Breach.BOUNDS and self._may_be_larger(expected, actual):
             return None
@@ -157,7 +159,7 @@ def _keeps_to_its_effects(run: Concrete) -> bool:
     if effects and run.events:
         return False
     stated = attributes_at(function)
-    for touch in (each for each in run.touches if not each.buffer.request):
+    for touch in (each for each in run.touches if not (each.buffer.request or each.buffer.constant)):
         owner, verb = run.given.buffers.get(touch.buffer.base.value or 0), "write" if touch.writes else "read"
         if effects.get("argMem" if owner else "other", verb) not in (verb, "readwrite"):
             return False
