@@ -109,7 +109,7 @@ class Buffers:
     ) -> None:
         """`reference` is BEFORE's memory, if this is AFTER's. What the `racy` bytes hold is unknown."""
         self._given, self._reference, self._racy = given, reference, racy
-        self.may_grow = reference is None or bool(program.argument_attributes & _PROMISES_A_SIZE)
+        self.may_grow = reference is None or promises_a_size(program)
         self._variables: dict[int, Global] = {}
         self.outer: dict[int, Buffer] = {}
         self.locals: dict[Term, Buffer] = {}
@@ -233,6 +233,10 @@ class Buffers:
         self.escape(parts)
         renamed = iter(rewrite(list(terms_of(value)), self._escaped.get))
         return tuple(Scalar(next(renamed), next(renamed), next(renamed)) for _ in parts)
+
+
+def promises_a_size(program: Program) -> bool:
+    return bool(program.argument_attributes & _PROMISES_A_SIZE)
 
 
 def is_chosen(variable: Global) -> bool:

@@ -29,6 +29,7 @@ from gpumemlab.verifier.smt.limits import Unsupported
 from gpumemlab.verifier.smt.terms import FALSE, TRUE, Term, apply, const, implies, overflows, symbol
 
 GARBAGE = int.from_bytes(b"\xa5" * 32, "little")
+STEPS_TO_START = 20
 LONG_LOOP = 256
 LOOPS = ("scf.for", "affine.for", "scf.while", "scf.parallel", "scf.forall", "affine.parallel")
 
@@ -110,11 +111,15 @@ class Concrete(Exhaustive):
         racy: frozenset[Hashable],
     ) -> None:
         super().__init__(program, clock)
+        schedule.budget.spend(STEPS_TO_START)
         self.given, self._reference = given, reference
         self.memory: Buffers = Buffers(program, given, reference.memory if reference else None, racy)
         # Threads of BEFORE that did not run may need more of the caller's memory.
         self.memory.may_grow |= reference is not None and reference.sampled
-        self.threads, self.most_steps = Sampler(schedule), schedule.most_steps
+        self.threads, self.most_steps = (
+            Sampler(schedule),
+            int(min(schedule.most_steps, schedule.budget.steps)),
+        )
         self.ending: Ending = Ending(program.function)
         self.touches: list[Touch] = []
         self.read_inputs: dict[Hashable, int] = {}
@@ -122,6 +127,12 @@ class Concrete(Exhaustive):
         self._choices = 0
 
     def run(self) -> None:
+        try:
+            self._run()
+        finally:
+            self.threads.schedule.budget.steps -= self.steps + len(self.touches)
+
+    def _run(self) -> None:
         thread = Thread(self, self.program, self.program.function, concurrent=self.program.concurrent)
         with suppress(_Stop):
             if grid := self.threads.schedule.grid:

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Hashable
 from dataclasses import replace
 
-from gpumemlab.verifier.refute.concrete import Concrete, run_concretely
+from gpumemlab.verifier.refute.buffers import promises_a_size
+from gpumemlab.verifier.refute.concrete import Concrete, Violation, run_concretely
 from gpumemlab.verifier.refute.inputs import Input
 from gpumemlab.verifier.refute.outcome import (
     Witness,
@@ -18,6 +19,7 @@ from gpumemlab.verifier.refute.races import NewRaces
 from gpumemlab.verifier.refute.sampling import Others
 from gpumemlab.verifier.refute.schedule import Corner, Sample, Schedule
 from gpumemlab.verifier.semantics.program import Program
+from gpumemlab.verifier.semantics.world import Breach
 from gpumemlab.verifier.smt.clock import Clock
 from gpumemlab.verifier.smt.terms import TRUE
 
@@ -32,7 +34,6 @@ class PartialRuns:
         self._schedules = [replace(schedule, sample=sample) for sample in self._samples]
         self.expected = run_concretely(before, given, clock, self._schedules[0])
         self.actual: Concrete | None = None
-        self.steps = self.expected.steps
         self._ours = Others(self.expected, self._samples[0])
         self._theirs: Others | None = None
 
@@ -55,9 +56,7 @@ class PartialRuns:
         return False
 
     def _run(self, program: Program, schedule: Schedule, reference: Concrete | None) -> Concrete:
-        run = run_concretely(program, self.expected.given, self.expected.clock, schedule, reference)
-        self.steps += run.steps
-        return run
+        return run_concretely(program, self.expected.given, self.expected.clock, schedule, reference)
 
     def _grow(self, expected: Concrete, actual: Concrete) -> bool:
         """Add what the next difference rests on. Returns whether there is one to look at."""
@@ -65,6 +64,7 @@ class PartialRuns:
         theirs = self._theirs = self._theirs or Others(actual, self._samples[1])
         if not (expected.sampled or actual.sampled):
             return True
+        actual.ending.violation = actual.ending.violation or self._overrun(expected, actual)
         if violation := actual.ending.violation:
             theirs.add_sources(actual, actual.touches[: violation.touches])
             return True
@@ -87,6 +87,20 @@ class PartialRuns:
         if trusted or not raced:
             expected.memory.trust_only(trusted)
         return bool(trusted or not raced)
+
+    def _overrun(self, expected: Concrete, actual: Concrete) -> Violation | None:
+        """AFTER's sample may go further into a buffer than BEFORE's, but not further than all of BEFORE."""
+        if not expected.sampled or promises_a_size(expected.program) or actual.events:
+            return None
+        for start, buffer in actual.memory.outer.items():
+            known = expected.memory.outer.get(start)
+            if buffer.grows and known and buffer.extent.stop > known.extent.stop:
+                touches = (each for each in enumerate(actual.touches) if each[1].buffer is buffer)
+                number, touch = max(touches, key=lambda each: each[1].span.stop)
+                if not self._ours.go_as_far(touch):
+                    why = f"{'writes' if touch.writes else 'reads'} outside its allocation"
+                    return Violation(why, Breach.BOUNDS, touch.op, touch.place, 0, number)
+        return None
 
 
 def _may_hide_a_difference(expected: Concrete, actual: Concrete) -> bool:

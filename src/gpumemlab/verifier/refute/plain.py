@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import product
@@ -17,7 +17,7 @@ from gpumemlab.verifier.refute.candidates import overlapping_pairs
 from gpumemlab.verifier.refute.counterexample import Counterexample
 from gpumemlab.verifier.refute.device import small_launches
 from gpumemlab.verifier.refute.inputs import Input
-from gpumemlab.verifier.refute.schedule import Schedule
+from gpumemlab.verifier.refute.schedule import Budget, Schedule
 from gpumemlab.verifier.refute.search import Search
 from gpumemlab.verifier.refute.trial import Outcome, Trial, Undefined, may_rule_out_inputs
 from gpumemlab.verifier.semantics.floating import float_bits
@@ -30,10 +30,7 @@ from gpumemlab.verifier.smt.clock import Clock, OutOfTime
 from gpumemlab.verifier.smt.limits import Unsupported
 from gpumemlab.verifier.source import Source
 
-# Work is counted in steps and not in seconds, so that a busy machine gives the same report.
-STEPS_TO_FIND, STEPS_TO_OVERLAP, STEPS_TO_SHRINK = 30_000, 6_000, 20_000
-STEPS_IN_ONE_RUN = 60_000
-STEPS_IN_FULL = 12_000
+STEPS_TO_FIND, STEPS_TO_OVERLAP, STEPS_TO_SHRINK = 20_000, 4_000, 20_000
 SMALL, MOST_SIZES = 3, 3
 MOST_PAIRS = 6
 POINTER_SHIFT = 16  # keeps any alignment that an access may claim
@@ -83,31 +80,27 @@ class _PlainInputs:
         return None
 
     def first_fault(self) -> Counterexample | None:
-        defined = None
+        budget, defined = Budget(STEPS_TO_FIND), None
         for shapes, grid in product(self._shapes(), self.grids):
-            schedule = Schedule(grid=grid, most_steps=STEPS_IN_ONE_RUN, most_in_full=STEPS_IN_FULL)
-            for shape in shapes:
-                if self.trial.steps > STEPS_TO_FIND:
-                    break
-                if isinstance(outcome := self._try(given := self._apart(shape), schedule), Counterexample):
+            for given in map(self._apart, shapes if budget.steps > 0 else ()):
+                if isinstance(
+                    outcome := self._try(given, Schedule(grid=grid, budget=budget)), Counterexample
+                ):
                     return outcome
                 if not isinstance(outcome, Undefined):
-                    defined = defined or (given, replace(schedule, most_in_full=0))
+                    defined = defined or (given, Schedule(grid=grid, budget=Budget(STEPS_TO_OVERLAP)))
                     break
-        limit = self.trial.steps + STEPS_TO_OVERLAP
-        for given in self._overlapping(defined[0]) if defined else ():
-            if not defined or self.trial.steps > limit:
-                break
-            if isinstance(outcome := self._try(given, defined[1]), Counterexample):
-                return outcome
-        return None
+        return self._any_fault(self._overlapping(defined[0]), [defined[1]]) if defined else None
+
+    def _any_fault(self, inputs: Iterable[Input], schedules: Sequence[Schedule]) -> Counterexample | None:
+        outcomes = (self._try(given, schedule) for given in inputs for schedule in schedules)
+        return next((each for each in outcomes if isinstance(each, Counterexample)), None)
 
     def fault_on(self, shape: Shape) -> Counterexample | None:
         apart = self._apart(shape_of(self.program, [SMALL], [SMALL, SMALL + 2]) | shape)
-        for given, grid in product([apart, *self._overlapping(apart)], self.grids):
-            if isinstance(outcome := self._try(given, Schedule(grid=grid)), Counterexample):
-                return outcome
-        return None
+        return self._any_fault(
+            [apart, *self._overlapping(apart)], [Schedule(grid=grid) for grid in self.grids]
+        )
 
     def _shapes(self) -> Iterator[list[Shape]]:
         """For each of a few sizes, ways to choose the numbers. BEFORE is often defined on only some."""
@@ -163,18 +156,18 @@ class _PlainInputs:
 
     def shrunk(self, found: Counterexample) -> Counterexample:
         """Halve the range of each number in turn. Integers go first, since the sizes must hold them."""
-        limit = self.trial.steps + STEPS_TO_SHRINK
+        budget = Budget(STEPS_TO_SHRINK)
         with suppress(OutOfTime):
             for role, floor in (("integer", 0), ("offset", 0), ("size", 1)):
                 for name in (each.symbol.data for each in self.free if each.role == role):
                     low = floor
-                    while found.runs and self.trial.steps < limit:
+                    while found.runs and budget.steps > 0:
                         run = found.runs[0]
                         if low >= (high := run.given.numbers[name]):
                             break
                         middle = low if low == floor else (low + high) // 2
                         numbers = with_strides(self.free, {**run.given.numbers, name: middle}, gap=0)
-                        schedule = replace(run.threads.schedule, sample=None, most_steps=STEPS_IN_ONE_RUN)
+                        schedule = Schedule(grid=run.threads.schedule.grid, budget=budget)
                         outcome = self._try(replace(run.given, numbers=numbers), schedule)
                         if isinstance(outcome, Counterexample):
                             found = outcome

@@ -30,6 +30,7 @@ from gpumemlab.verifier.smt.terms import (
 )
 
 MOST_WRITERS, MOST_NEIGHBOURS = 6, 40  # that are added for one buffer at a time, and for one of a block's
+STEPS_IN_A_QUESTION = 200
 MOST_SPANS = 64
 MOST_PAIRS = 400
 
@@ -45,6 +46,7 @@ class Others:
         return Footprint(self._first_run)
 
     def _example(self, condition: Term, wanted: Sequence[Term] = ()) -> dict[Term, Term] | None:
+        self._first_run.threads.schedule.budget.spend(STEPS_IN_A_QUESTION)
         return solve(self.footprint.exists & condition, self._first_run.clock, wanted)
 
     @cached_property
@@ -124,6 +126,12 @@ class Others:
             changed |= not whole <= visits
             visits |= whole
         return changed
+
+    def go_as_far(self, touch: Touch) -> bool:
+        """Whether any thread shows that one of the caller's buffers reaches to the end of this touch."""
+        reaches = (each for each in self.footprint.reaches if each.buffer.site == touch.buffer.site)
+        ends = (each.guard & ~less(each.offset + each.count, touch.span.stop) for each in reaches)
+        return self._example(any_of(ends)) is not None
 
 
 def _overlaps(reach: Reach, start: Term, count: int) -> Term:

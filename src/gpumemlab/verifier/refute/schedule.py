@@ -4,16 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from math import prod
+from math import inf, prod
 from typing import Literal
 
 from gpumemlab.ir import Op
 from gpumemlab.verifier.semantics.grid import ThreadId
 from gpumemlab.verifier.semantics.scheduler import Scheduler
 from gpumemlab.verifier.semantics.world import MAX_STEPS
+from gpumemlab.verifier.smt.limits import TooLarge
 
 FEW_VISITS = 4
 """A launch or a loop that has no more is always run in full."""
+
+LEAST_STEPS = 3  # of a visit that does anything
 
 Visit = tuple[int, ...]
 """The six ids of a thread, or how many steps along each of its axes a loop has gone."""
@@ -40,6 +43,18 @@ class Sample:
         return tuple(min(at, count - 1) for at, count in zip(wanted, counts, strict=True))
 
 
+@dataclass
+class Budget:
+    """The work that is left for a series of runs. Unlike time, it is the same on a busy machine."""
+
+    steps: float = inf
+
+    def spend(self, steps: int) -> None:
+        self.steps -= steps
+        if self.steps < 0:
+            raise TooLarge("a search of this many steps")
+
+
 @dataclass(frozen=True)
 class Schedule:
     backwards: bool = False
@@ -47,7 +62,7 @@ class Schedule:
     grid: Sequence[int] = ()  # the six sizes to launch a kernel with; without them one thread of it is run
     sample: Sample | None = None
     most_steps: int = MAX_STEPS
-    most_in_full: int = MAX_STEPS  # steps that a whole run may be expected to take, if samples show nothing
+    budget: Budget = field(default_factory=Budget)
 
 
 class Sampler(Scheduler):
@@ -60,6 +75,8 @@ class Sampler(Scheduler):
     def chosen(self, op: Op | None, counts: Sequence[int], first: Visit = ()) -> list[Visit] | None:
         """None if every visit is to be run."""
         sample = self.schedule.sample
+        if sample is None and prod(counts) * LEAST_STEPS > self.schedule.most_steps:
+            raise TooLarge(f"a run of more than {self.schedule.most_steps:,} steps")
         if sample is None or op is None or op.results:
             return None
         if op not in sample.visits:

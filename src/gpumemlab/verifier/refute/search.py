@@ -161,7 +161,7 @@ class Search:
             if not (candidate := smallest(self.before, world, formula, stage, clock)):
                 return None
             (given, schedule), clock = candidate, self.clock.share(0.5)
-            if (key := repr((given.numbers, given.cells, schedule))) in tried:
+            if (key := repr((given.numbers, given.cells, schedule.suspects))) in tried:
                 return None
             tried.add(key)
             outcome = Trial(self.before, self.after, self.source, self.callers, self.strict).on(

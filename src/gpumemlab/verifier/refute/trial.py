@@ -66,7 +66,6 @@ class Trial:
     source: Source
     callers: Callers | None = None  # if only they can call it
     strict: bool = True  # BEFORE must meet its preferences
-    steps: int = 0  # that all its runs have taken
 
     def on(self, given: Input, schedule: Schedule, clock: Clock) -> Outcome:
         outcome = self._at_any_size(given, schedule, clock)
@@ -92,12 +91,10 @@ class Trial:
         """In full if that is quick. Otherwise on samples, and only then in full, if the schedule allows."""
         with suppress(TooLarge):
             return self._in_full(given, replace(schedule, most_steps=QUICK_STEPS), clock)
-        self.steps += QUICK_STEPS
         for corner in get_args(Corner)[: 1 if schedule.suspects else None]:
             runs, settled = PartialRuns(self.before, self.after, given, schedule, corner, clock), False
             with suppress(Unsupported):
                 settled = runs.settle()
-            self.steps += runs.steps
             expected, actual = runs.expected, runs.actual
             if settled and (undefined := self._undefined(expected, clock)):
                 return undefined
@@ -106,16 +103,18 @@ class Trial:
             if actual and not (expected.sampled or actual.sampled):
                 return None
         whole = max(run.steps_in_full for run in (expected, actual) if run)
-        return self._in_full(given, schedule, clock) if whole <= schedule.most_in_full else None
+        return (
+            self._in_full(given, schedule, clock)
+            if whole <= min(schedule.most_steps, schedule.budget.steps / 2)
+            else None
+        )
 
     def _in_full(self, given: Input, schedule: Schedule, clock: Clock) -> Outcome:
         expected = run_concretely(self.before, given, clock, schedule)
-        self.steps += expected.steps
         if (outcome := self._undefined(expected, clock)) or expected.ending.undecided:
             return outcome
         for order in (schedule, replace(schedule, backwards=True)):
             actual = run_concretely(self.after, given, clock, order, expected)
-            self.steps += actual.steps
             if (found := self._judge(expected, actual)) or not actual.threads.races.racy:
                 break
         return found
@@ -141,10 +140,10 @@ class Trial:
 
     def _may_be_larger(self, expected: Concrete, actual: Concrete) -> bool:
         """A caller, or a thread that did not run, may show that AFTER stayed inside the allocation."""
-        if not actual.touches[-1].buffer.grows:
+        if not (expected.sampled or actual.touches[-1].buffer.grows):
             return False
         unbounded = not all(touch.access.backed for touch in expected.touches)
-        return self.callers is not None or (unbounded and (expected.sampled or has_company(expected)))
+        return self.callers is not None or (unbounded and has_company(expected))
 
     def _rewrites_foreign_ops(self) -> bool:
         """Then the pass knows what they mean, and so where they are undefined."""
