@@ -5,7 +5,9 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from math import inf
+from time import monotonic
 
 from gpumemlab.errors import InputError
 from gpumemlab.verifier.prove.handover import Handovers
@@ -14,7 +16,7 @@ from gpumemlab.verifier.prove.proof import Proof, assumed_by, prove, whole_befor
 from gpumemlab.verifier.prove.refinement import Comparison
 from gpumemlab.verifier.prove.vacuity import is_ever_defined
 from gpumemlab.verifier.refute.callers import Callers
-from gpumemlab.verifier.refute.plain import try_plain_inputs
+from gpumemlab.verifier.refute.plain import try_plain_inputs, try_shape
 from gpumemlab.verifier.refute.search import Search
 from gpumemlab.verifier.report import Cause, FunctionReport
 from gpumemlab.verifier.semantics import dialects  # noqa: F401 (it registers the meanings)
@@ -23,10 +25,13 @@ from gpumemlab.verifier.semantics.program import Program
 from gpumemlab.verifier.smt.clock import Clock, OutOfTime
 from gpumemlab.verifier.smt.limits import TooLarge, Unsupported
 from gpumemlab.verifier.source import Source
-from gpumemlab.verifier.survey import Survey, shape_in_words
+from gpumemlab.verifier.survey import Survey
 
 STRICT = "GPUMEMLAB_RAISE_FAULTS"
 """If this variable is set, as it is under test, a fault in the verifier is raised and not reported."""
+
+FIRST_TRY = 0.4
+"""The most seconds for one question to Z3 before plain inputs have been tried. Wrong code is slow to prove."""
 
 LAST_LOOK = 1.0
 """The most seconds for the search when every shape that was run agrees."""
@@ -39,7 +44,7 @@ def decide(
 ) -> FunctionReport:
     name, clock = before.entry.name, Clock(seconds)
     with clock.enforced():
-        return replace(_decide(before, after, source, clock, handovers, seconds), name=name)
+        return replace(_Decision(before, after, source, seconds, clock).report(handovers), name=name)
 
 
 def guarded(name: str, attempt: Callable[[], FunctionReport | None]) -> FunctionReport | None:
@@ -55,89 +60,109 @@ def guarded(name: str, attempt: Callable[[], FunctionReport | None]) -> Function
         return FunctionReport.unknown(name, Cause.INTERNAL, reason)
 
 
-def _decide(
-    before: Program, after: Program, source: Source, clock: Clock, handovers: Handovers, seconds: float
-) -> FunctionReport:
-    runs = None
-    try:
-        handover = handovers.to(before, clock.share(0.2))
-        before, after = (replace(side, handover=handover) for side in (before, after))
-        runs = _in_lockstep(before, after, clock.share(0.5))
-        if not (proof := prove(runs, clock)).doubt:
-            return _unless_empty(proof, runs, clock)
-        found = FunctionReport.unknown("", Cause.STRUCTURE if runs.mismatch else Cause.UNPROVED, proof.doubt)
-    except _GIVING_UP as error:
-        found = _given_up(error, seconds)
-    if example := try_plain_inputs(before, after, source, clock, runs):
-        return FunctionReport("", "refuted", counterexample=example)
-    with suppress(OutOfTime):
-        found = _by_shapes(before, after, source, clock.share(0.7), runs, found)
-        if found.verdict == "proved":
+@dataclass
+class _Decision:
+    before: Program
+    after: Program
+    source: Source
+    seconds: float
+    clock: Clock
+    runs: Comparison | None = None  # the induction's, once both sides have run
+
+    def report(self, handovers: Handovers) -> FunctionReport:
+        found, hurried = self._by_induction(lambda: self._line_up(handovers), FIRST_TRY)
+        if found.verdict == "proved" or found.cause is Cause.NEVER_DEFINED:
             return found
-        clock = Clock(min(clock.left(), LAST_LOOK)) if found.verdict == "bounded" else clock
-    return _refute(before, after, source, clock, runs) or found
+        if example := try_plain_inputs(self.before, self.after, self.source, self.clock, self.runs):
+            return FunctionReport("", "refuted", counterexample=example)
+        if hurried and (runs := self.runs):
+            found, _ = self._by_induction(lambda: runs, inf)
+        if found.verdict == "unknown" and found.cause is not Cause.NEVER_DEFINED:
+            found = self._by_shapes(found)
+            if found.verdict in ("unknown", "bounded"):
+                return self._by_search(LAST_LOOK if found.verdict == "bounded" else inf) or found
+        return found
 
-
-def _given_up(error: Exception, seconds: float) -> FunctionReport:
-    if isinstance(error, OutOfTime):
-        return FunctionReport.unknown("", Cause.OUT_OF_TIME, f"the solver ran out of time ({seconds:g} s)")
-    cause = Cause.TOO_LARGE if isinstance(error, TooLarge) else Cause.UNMODELLED
-    return FunctionReport.unknown("", cause, f"cannot model {error}")
-
-
-def _unless_empty(proof: Proof, runs: Comparison, clock: Clock) -> FunctionReport:
-    try:
-        if not is_ever_defined(whole := whole_before(runs, clock), clock):
-            reason = "BEFORE has undefined behaviour on every input"
-            return FunctionReport.unknown("", Cause.NEVER_DEFINED, reason)
-    except _GIVING_UP as error:
-        cause = Cause.OUT_OF_TIME if isinstance(error, OutOfTime) else Cause.TOO_LARGE
-        return FunctionReport.unknown("", cause, "found no input on which BEFORE is defined")
-    return FunctionReport("", "proved", assumptions=tuple(in_words(assumed_by(proof, runs, whole))))
-
-
-def _by_shapes(
-    before: Program,
-    after: Program,
-    source: Source,
-    clock: Clock,
-    runs: Comparison | None,
-    so_far: FunctionReport,
-) -> FunctionReport:
-    """What running every thread and iteration adds to an induction that failed."""
-    try:
-        with clock.enforced():
-            survey = Survey.of(before, after, runs.before if runs else None, clock)
-    except OutOfTime:
-        reason = f"{so_far.reason}; running every iteration took too long"
-        return replace(so_far, cause=Cause.OUT_OF_TIME, reason=reason)
-    except TooLarge as error:
-        return replace(so_far, reason=f"{so_far.reason}; running every iteration needs {error}")
-    except _GIVING_UP:
-        return so_far
-    if survey.failure and survey.failure.only_if_apart:
-        reason = "cannot show that the sides agree when arguments overlap; if they never do, give --no-alias"
-        return replace(so_far, cause=Cause.UNPROVED, reason=reason)
-    if survey.failure or not survey.shapes:
-        return so_far
-    assumptions = tuple(in_words(survey.assumed))
-    if not any(survey.shapes):
-        return FunctionReport("", "proved", assumptions=assumptions)
-    shapes = tuple(shape_in_words(shape, before, source) for shape in survey.shapes)
-    return FunctionReport("", "bounded", assumptions=assumptions, shapes=shapes)
-
-
-def _in_lockstep(before: Program, after: Program, clock: Clock) -> Comparison:
-    """Following undefined bits through loops, calls and memory costs proofs, so it is done only at need."""
-    if not before.makes_undef and not (runs := Comparison.of(before, after, Lockstep, clock)).reused:
+    def _line_up(self, handovers: Handovers) -> Comparison:
+        """Following undefined bits through loops, calls and memory costs proofs, so it is done at need."""
+        handover = handovers.to(self.before, self.clock.share(0.2))
+        self.before, self.after = (replace(side, handover=handover) for side in (self.before, self.after))
+        clock = self.clock.share(0.5)
+        if (
+            self.before.makes_undef
+            or (runs := Comparison.of(self.before, self.after, Lockstep, clock)).reused
+        ):
+            before, after = (replace(side, keeps_undef=True) for side in (self.before, self.after))
+            runs = Comparison.of(before, after, Lockstep, clock)
+        self.runs = runs
         return runs
-    return Comparison.of(replace(before, keeps_undef=True), replace(after, keeps_undef=True), Lockstep, clock)
 
+    def _by_induction(
+        self, line_up: Callable[[], Comparison], patience: float
+    ) -> tuple[FunctionReport, bool]:
+        """Each question to Z3 gets at most `patience` seconds. Also says whether one may have wanted more."""
+        start = monotonic()
+        try:
+            runs = line_up()
+            start = monotonic()
+            if not (proof := prove(runs, Clock(self.clock.left(), patience))).doubt:
+                return self._unless_empty(proof, runs), False
+            cause = Cause.STRUCTURE if runs.mismatch else Cause.UNPROVED
+            found = FunctionReport.unknown("", cause, proof.doubt)
+        except OutOfTime:
+            reason = f"the solver ran out of time ({self.seconds:g} s)"
+            return FunctionReport.unknown("", Cause.OUT_OF_TIME, reason), True
+        except _GIVING_UP as error:
+            cause = Cause.TOO_LARGE if isinstance(error, TooLarge) else Cause.UNMODELLED
+            found = FunctionReport.unknown("", cause, f"cannot model {error}")
+        return found, monotonic() - start > patience / 4
 
-def _refute(
-    before: Program, after: Program, source: Source, clock: Clock, attempt: Comparison | None
-) -> FunctionReport | None:
-    with suppress(OutOfTime, InputError, Unsupported):
-        if found := Search(before, after, source, clock, attempt, Callers.of(before, after, clock)).run():
-            return FunctionReport("", "refuted", counterexample=found)
-    return None
+    def _unless_empty(self, proof: Proof, runs: Comparison) -> FunctionReport:
+        try:
+            if not is_ever_defined(whole := whole_before(runs, self.clock), self.clock.share(0.6)):
+                reason = "BEFORE has undefined behaviour on every input"
+                return FunctionReport.unknown("", Cause.NEVER_DEFINED, reason)
+        except _GIVING_UP as error:
+            cause = Cause.OUT_OF_TIME if isinstance(error, OutOfTime) else Cause.TOO_LARGE
+            return FunctionReport.unknown("", cause, "found no input on which BEFORE is defined")
+        return FunctionReport("", "proved", assumptions=tuple(in_words(assumed_by(proof, runs, whole))))
+
+    def _by_shapes(self, so_far: FunctionReport) -> FunctionReport:
+        """What running every thread and iteration adds to an induction that failed."""
+        try:
+            with (clock := self.clock.share(0.8)).enforced():
+                survey = Survey.of(self.before, self.after, self.runs and self.runs.before, clock)
+        except OutOfTime:
+            reason = f"{so_far.reason}; running every iteration would take too long"
+            return (
+                so_far
+                if so_far.cause is Cause.OUT_OF_TIME
+                else replace(so_far, cause=Cause.OUT_OF_TIME, reason=reason)
+            )
+        except TooLarge as error:
+            reason = f"{so_far.reason}; running every iteration needs {error}"
+            return so_far if so_far.cause is Cause.TOO_LARGE else replace(so_far, reason=reason)
+        except _GIVING_UP:
+            return so_far
+        if failure := survey.failure:
+            if example := try_shape(self.before, self.after, self.source, self.clock, survey.shapes[-1]):
+                return FunctionReport("", "refuted", counterexample=example)
+            reason = (
+                "cannot show that the sides agree if arguments overlap; if yours never do, use --no-alias"
+            )
+            return replace(so_far, cause=Cause.UNPROVED, reason=reason) if failure.only_if_apart else so_far
+        if not survey.shapes:
+            return so_far
+        assumptions = tuple(in_words(survey.assumed))
+        shapes = (
+            () if survey.is_proof else tuple(survey.in_words(each, self.source) for each in survey.shapes)
+        )
+        return FunctionReport("", "bounded" if shapes else "proved", assumptions=assumptions, shapes=shapes)
+
+    def _by_search(self, seconds: float) -> FunctionReport | None:
+        with suppress(*_GIVING_UP):
+            clock = Clock(min(self.clock.left(), seconds))
+            callers = Callers.of(self.before, self.after, clock)
+            if found := Search(self.before, self.after, self.source, clock, self.runs, callers).run():
+                return FunctionReport("", "refuted", counterexample=found)
+        return None

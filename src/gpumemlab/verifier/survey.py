@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import cycle
 from typing import Any
 
@@ -13,6 +14,12 @@ from gpumemlab.verifier.prove.symbolic import Symbolic
 from gpumemlab.verifier.refute.crossing import Fitter
 from gpumemlab.verifier.semantics.assumptions import Assumed
 from gpumemlab.verifier.semantics.exhaustive import Undetermined
+from gpumemlab.verifier.semantics.lone_kernels import (
+    Extents,
+    extents_in_words,
+    likely_extents,
+    stated_extents,
+)
 from gpumemlab.verifier.semantics.parameters import parameters
 from gpumemlab.verifier.semantics.program import Program
 from gpumemlab.verifier.semantics.shapes import Shape, landmarks, with_strides
@@ -50,6 +57,19 @@ class Survey:
                 if not (more and (error.is_a_size or steering or is_dynamic)):
                     raise
                 steering |= more
+
+    @cached_property
+    def extents(self) -> Extents | None:
+        return likely_extents([self.before, self.after]) if self.before.entry.is_kernel else None
+
+    @property
+    def is_proof(self) -> bool:
+        """Whether the one shape that was run is all that there is."""
+        return not any(self.shapes) and self.extents in (None, stated_extents(self.before))
+
+    def in_words(self, shape: Shape, source: Source) -> str:
+        launch = [extents_in_words(self.extents)] if self.extents else []
+        return ", ".join([*launch, *_arguments_in_words(shape, self.before, source)])
 
     @property
     def shapes(self) -> list[Shape]:
@@ -97,12 +117,12 @@ class Survey:
             (term.data, value.value if value.width == 1 else value.signed) for term, value in fixed.items()
         )
         if not self.failure and key not in self.outcomes:
-            self.outcomes[key] = check_shape(self.before, self.after, fixed, self.clock)
+            self.outcomes[key] = check_shape(self.before, self.after, fixed, self.extents, self.clock)
         return outcome.steps if (outcome := self.outcomes.get(key)) else 0
 
 
-def shape_in_words(shape: Shape, program: Program, source: Source) -> str:
-    """Such as `%a is 3x5, %n = 4`."""
+def _arguments_in_words(shape: Shape, program: Program, source: Source) -> list[str]:
+    """Such as `%a is 3x5` and `%n = 4`."""
     words = []
     for position, text in enumerate(program.argument_types):
         name, key, type_ = (
@@ -122,4 +142,4 @@ def shape_in_words(shape: Shape, program: Program, source: Source) -> str:
             )
         else:
             words += (f"{name}{str(label).removeprefix(key)} = {number}" for label, number in given.items())
-    return ", ".join(words)
+    return words

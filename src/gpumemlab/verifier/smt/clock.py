@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from math import inf
 
 
 class OutOfTime(Exception):
@@ -13,8 +14,8 @@ class OutOfTime(Exception):
 
 
 class Clock:
-    def __init__(self, seconds: float) -> None:
-        self.end = time.monotonic() + seconds
+    def __init__(self, seconds: float, largest_share: float = inf) -> None:
+        self.end, self._largest_share = time.monotonic() + seconds, largest_share
 
     def left(self) -> float:
         if (seconds := self.end - time.monotonic()) <= 0:
@@ -22,7 +23,7 @@ class Clock:
         return seconds
 
     def share(self, fraction: float) -> Clock:
-        return Clock(self.left() * fraction)
+        return Clock(min(self.left() * fraction, self._largest_share))
 
     @contextmanager
     def enforced(self) -> Iterator[None]:

@@ -23,6 +23,7 @@ from gpumemlab.verifier.semantics.dialects.functions import run_function
 from gpumemlab.verifier.semantics.events import EventKind, Signature
 from gpumemlab.verifier.semantics.exhaustive import Exhaustive, Undetermined, known, must_be_certain
 from gpumemlab.verifier.semantics.interpreter import at_line, finish, iterate
+from gpumemlab.verifier.semantics.lone_kernels import Extents, run_launched
 from gpumemlab.verifier.semantics.memory import POISON_BYTE, Byte
 from gpumemlab.verifier.semantics.program import Program
 from gpumemlab.verifier.semantics.scheduler import Scheduler
@@ -71,6 +72,7 @@ class Setting:
     arguments: Sequence[Value]
     integers: frozenset[Term]  # arguments that are symbolic so far, and could be fixed
     moments: dict[Hashable, int] | None  # None if anchors are taken to be apart
+    extents: Extents | None = None  # if the function is a kernel
 
 
 class Bounded(Exhaustive):
@@ -100,7 +102,10 @@ class Bounded(Exhaustive):
             if isinstance(argument, Scalar) and self._side == "before":
                 stated = stated_alignment(thread.op, position)
                 self.claim_alignment(thread, resize(argument.bits, 64), stated, stated=True)
-        results = finish(run_function(thread, arguments))
+        extents = self._setting.extents
+        results = (
+            run_launched(thread, arguments, extents) if extents else finish(run_function(thread, arguments))
+        )
         self._end_stretch(Signature(EventKind.EXIT, "the return"), results)
         if self._addresses.late:
             raise Unsupported("a number that is later used as a pointer")

@@ -9,6 +9,7 @@ from gpumemlab.verifier.prove.bounded.agreement import doubt, is_defined_on_some
 from gpumemlab.verifier.prove.bounded.origins import Origins
 from gpumemlab.verifier.prove.bounded.run import Bounded, Setting, Undefined
 from gpumemlab.verifier.semantics.assumptions import Assumed, Assumption
+from gpumemlab.verifier.semantics.lone_kernels import Extents
 from gpumemlab.verifier.semantics.parameters import parameters, symbolic_arguments
 from gpumemlab.verifier.semantics.program import Program
 from gpumemlab.verifier.semantics.values import Descriptor, Scalar, Value
@@ -22,34 +23,30 @@ class Outcome:
     doubt: str | None = None
     assumed: Assumed = field(default_factory=set)
     steps: int = 0
+    may_overlap: bool = False  # some anchor that is written may overlap another that is used
     only_if_apart: bool = False  # the doubt goes if the arguments do not overlap
 
 
-def check_shape(before: Program, after: Program, fixed: Mapping[Term, Term], clock: Clock) -> Outcome | None:
-    """With these parameters fixed. None if BEFORE is then never defined."""
-    if before.concurrent:
+def check_shape(
+    before: Program, after: Program, fixed: Mapping[Term, Term], extents: Extents | None, clock: Clock
+) -> Outcome | None:
+    """With these parameters fixed, and a kernel launched so. None if BEFORE is then never defined."""
+    if before.concurrent and not extents:
         raise Unsupported("a function that runs beside other threads")
     if any(op.name == "llvm.inttoptr" for op, _ in before.ops_run_by(before.whole)):
         raise Unsupported("llvm.inttoptr, whose result may reach any allocation")
-    careful = replace(before, keeps_undef=before.symbols.uses_llvm)
-    integers = frozenset(each.symbol for each in parameters(before) if each.role == "integer") - fixed.keys()
-    integers = integers if fixed else frozenset()  # with static shapes they stay symbolic, for a proof
-    arguments = [_with(fixed, value) for value in symbolic_arguments(careful)]
-    setting = Setting(Origins(before, after), arguments, integers, None)
-    if not (runs := _compare(careful, replace(after, keeps_undef=careful.keeps_undef), setting, clock)):
-        return None
-    outcome, may_overlap = runs
-    if not may_overlap:
-        return outcome
-    runs = _compare(
-        careful, replace(after, keeps_undef=careful.keeps_undef), replace(setting, moments={}), clock
-    )
-    assert runs
-    return replace(runs[0], only_if_apart=not outcome.doubt) if runs[0].doubt else runs[0]
+    before, after = (replace(side, keeps_undef=before.symbols.uses_llvm) for side in (before, after))
+    # With static shapes the integers stay symbolic, so that the outcome is a proof.
+    integers = frozenset(each.symbol for each in parameters(before) if each.role == "integer" and fixed)
+    arguments = [_with(fixed, value) for value in symbolic_arguments(before)]
+    setting = Setting(Origins(before, after), arguments, integers.difference(fixed), None, extents)
+    if not (apart := _compare(before, after, setting, clock)) or not apart.may_overlap:
+        return apart
+    in_order = _compare(before, after, replace(setting, moments={}), clock)
+    return replace(in_order, only_if_apart=not apart.doubt) if in_order and in_order.doubt else in_order
 
 
-def _compare(before: Program, after: Program, setting: Setting, clock: Clock) -> tuple[Outcome, bool] | None:
-    """Also says whether it matters that anchors may overlap."""
+def _compare(before: Program, after: Program, setting: Setting, clock: Clock) -> Outcome | None:
     ours, theirs = Bounded(before, "before", setting, clock), Bounded(after, "after", setting, clock)
     try:
         ours.run()
@@ -62,7 +59,7 @@ def _compare(before: Program, after: Program, setting: Setting, clock: Clock) ->
     try:
         theirs.run()
     except Undefined as error:
-        return Outcome(f"AFTER {error}"), False
+        return Outcome(f"AFTER {error}")
     assumed = ours.assumed | theirs.assumed
     if theirs.misaligned:
         assumed.add((Assumption.ALIGNED_ENOUGH, ""))
@@ -75,7 +72,7 @@ def _compare(before: Program, after: Program, setting: Setting, clock: Clock) ->
         )
         for each in outers
     )
-    return Outcome(doubt(ours, theirs, clock), assumed, ours.steps + theirs.steps), may_overlap
+    return Outcome(doubt(ours, theirs, clock), assumed, ours.steps + theirs.steps, may_overlap)
 
 
 def _with(fixed: Mapping[Term, Term], value: Value) -> Value:
