@@ -31,7 +31,7 @@ STRICT = "GPUMEMLAB_RAISE_FAULTS"
 """If this variable is set, as it is under test, a fault in the verifier is raised and not reported."""
 
 FIRST_TRY = 0.4
-"""The most seconds for one question to Z3 before plain inputs have been tried. Wrong code is slow to prove."""
+"""The most seconds for one question to Z3 until plain inputs are tried, since Z3 is slow on wrong code."""
 
 LAST_LOOK = 1.0
 """The most seconds for the search when every shape that was run agrees."""
@@ -131,7 +131,7 @@ class _Decision:
         """What running every thread and iteration adds to an induction that failed."""
         try:
             with (clock := self.clock.share(0.8)).enforced():
-                survey = Survey.of(self.before, self.after, self.runs and self.runs.before, clock)
+                survey = Survey.of(self.before, self.after, self.runs.before if self.runs else None, clock)
         except OutOfTime:
             reason = f"{so_far.reason}; running every iteration would take too long"
             return (

@@ -90,28 +90,33 @@ class Survey:
         free = parameters(self.before)
         integers = [each.symbol for each in free if each.symbol in self.steering]
         varied = integers + [each.symbol for each in free if each.role == "size"]
-        small = dict(zip(varied, cycle(SMALL)))
+        usual = dict(zip(varied, cycle(SMALL)))
         marks = landmarks([self.before, self.after]) or [max(SMALL)]
         large = marks[-1] * (2 if marks[-1] <= TWICE_UP_TO else 1) + 1
-        self._fit(small)
+        small = self.fitter.fit(usual, self.clock)
+        self._try(small)
         for odd in dict.fromkeys(varied, 0), dict.fromkeys(varied, 1), small | dict.fromkeys(integers, -1):
             self._try(odd)
-        for one in varied:
-            self._fit({one: large} | small | {one: large})
+        for stride in 0, 1:  # elements then overlap
+            self._try(small | {each.symbol: stride for each in free if each.role == "stride"})
+        crossed = [self._fit({one: large} | usual | {one: large}) for one in varied]
+        if crossed and not (any(crossed) or self.failure):
+            self.outcomes.clear()  # the smallest shapes alone say too little
+            return
         reached, steps = max(SMALL), self._fit(dict.fromkeys(varied, max(SMALL)))
         for size in sorted({size for mark in marks for size in (mark, mark + 1)} | {large}):
             if size > reached and steps * (size / reached) ** min(len(varied), 3) <= SPARE_STEPS:
                 reached, steps = size, self._fit(dict.fromkeys(varied, size)) or steps
 
     def _fit(self, wishes: Mapping[Term, int]) -> int:
-        return 0 if self.failure else self._try(self.fitter.fit(wishes, self.clock) if wishes else {})
+        return 0 if self.failure else self._try(self.fitter.fit(wishes, self.clock))
 
     def _try(self, sizes: Mapping[Term, int]) -> int:
         """Returns how many steps it took. Gaps between rows, and offsets, vary from shape to shape."""
         free, gap = parameters(self.before), (len(self.outcomes) + 1) % 3
-        shape = {term.data: size for term, size in sizes.items()}
-        shape |= {each.symbol.data: 3 * gap for each in free if each.role == "offset"}
-        shape = with_strides(free, shape, gap)
+        chosen = {term.data: size for term, size in sizes.items()}
+        offsets = {each.symbol.data: 3 * gap for each in free if each.role == "offset"}
+        shape = with_strides(free, chosen | offsets, gap) | chosen
         fixed = {term: term.like(shape[term.data]) for each in free if (term := each.symbol).data in shape}
         key = tuple(
             (term.data, value.value if value.width == 1 else value.signed) for term, value in fixed.items()

@@ -25,6 +25,8 @@ class Fitter:
         wide = (term for term, wish in wishes.items() if wish and term.width > LARGEST.bit_length())
         formula = self._defined & all_of(less(term - 1, LARGEST, signed=False) for term in wide)
         with suppress(OutOfTime, Unsupported):
-            if least := minimise(formula, [Unknown(*each) for each in wishes.items()], clock.share(0.1)):
+            if wishes and (
+                least := minimise(formula, [Unknown(*each) for each in wishes.items()], clock.share(0.1))
+            ):
                 return {term: least[1][term].value or 0 for term in wishes}
         return dict(wishes)

@@ -30,7 +30,7 @@ class Outcome:
 def check_shape(
     before: Program, after: Program, fixed: Mapping[Term, Term], extents: Extents | None, clock: Clock
 ) -> Outcome | None:
-    """With these parameters fixed, and a kernel launched so. None if BEFORE is then never defined."""
+    """With these parameters fixed, and a kernel launched so. None if BEFORE is then undefined or races."""
     if before.concurrent and not extents:
         raise Unsupported("a function that runs beside other threads")
     if any(op.name == "llvm.inttoptr" for op, _ in before.ops_run_by(before.whole)):
@@ -52,9 +52,7 @@ def _compare(before: Program, after: Program, setting: Setting, clock: Clock) ->
         ours.run()
     except Undefined:
         return None
-    if ours.threads.races.racy:
-        raise Unsupported("a BEFORE that depends on the order of its threads")
-    if not is_defined_on_some_data(ours, clock):
+    if ours.threads.races.racy or not is_defined_on_some_data(ours, clock):
         return None
     try:
         theirs.run()
