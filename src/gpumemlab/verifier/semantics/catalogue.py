@@ -20,7 +20,8 @@ _TOTAL = _names(
     | math\.(?!ipowi)\w+ | complex\.\w+
     | builtin\.unrealized_conversion_cast | memref\.(rank|get_global)
     | vector\.(broadcast|splat|extract|insert|shuffle|fma|reduction|shape_cast|bitcast|transpose|from_elements
-              |(extract|insert)(element|_strided_slice)|create_mask|constant_mask|step|to_elements)
+              |(extract|insert)(element|_strided_slice)|create_mask|constant_mask|step|to_elements
+              |contract|multi_reduction|outerproduct|(de)?interleave|scan)
     | llvm\.(f(add|sub|mul|div|rem|neg|cmp|pext|ptrunc|pto[su]i)|[su]itofp|addrspacecast|bitcast|select
             |getelementptr|(extract|insert)(element|value)|shufflevector|mlir\.\w+)
     | llvm\.intr\.(abs|f(abs|ma|muladd|loor|sh[lr])|sqrt|sin|cos|exp2?|log(2|10)?|powi?|ceil|copysign

@@ -38,7 +38,19 @@ from gpumemlab.verifier.semantics.values import (
     shaped,
 )
 from gpumemlab.verifier.semantics.world import Opaque, Steps, Thread
-from gpumemlab.verifier.smt.terms import FALSE, TRUE, ZERO, Term, all_of, any_of, const, eq, less, resize
+from gpumemlab.verifier.smt.terms import (
+    FALSE,
+    TRUE,
+    ZERO,
+    Term,
+    all_of,
+    any_of,
+    const,
+    eq,
+    less,
+    resize,
+    within,
+)
 
 _GROUPS = "operandSegmentSizes"
 
@@ -116,10 +128,10 @@ def _claim(thread: Thread, op: Op, address: Term, guard: Term) -> None:
             thread.world.claim_alignment(thread, address, op.integer("alignment"), stated=True)
 
 
-def _is_below(view: Descriptor, indices: Sequence[Term]) -> Term:
-    """Whether the indices stop short of the end of each axis, in the view and in its sources."""
-    below = all_of(map(less, indices, view.sizes))
-    return below & _is_below(*view.in_parent(indices)[:2]) if view.in_parent else below
+def _is_inside(view: Descriptor, indices: Sequence[Term]) -> Term:
+    """Whether the indices are in bounds, in the view and in its sources."""
+    here = all_of(map(within, indices, view.sizes))
+    return here & _is_inside(*view.in_parent(indices)[:2]) if view.in_parent else here
 
 
 def _whole_rows(
@@ -131,7 +143,7 @@ def _whole_rows(
         raise Opaque
     start = _indices(thread, operands)
     first = element_at(thread, text, view, start, op.integer("alignment"))
-    fits = _is_below(view, _moved(start, axes, [count - 1 for count in shape]))
+    fits = _is_inside(view, _moved(start, axes, [count - 1 for count in shape]))
     thread.world.assume(Assumption.VECTORS)
     thread.world.vouch(thread, fits)
 
@@ -284,7 +296,7 @@ def scattered(thread: Thread, op: Op, view: Descriptor, *operands: Any) -> list[
         if len(start) == 1:
             return element_at(thread, text, view, at, op.integer("alignment"))
         thread.require(~view.poison, "uses an undefined memref")
-        thread.world.vouch(thread, all_of(~less(index, 0) for index in at) & _is_below(view, at))
+        thread.world.vouch(thread, _is_inside(view, at))
         address = view.base + linear(view, at) * size
         _claim(thread, op, address, TRUE)
         return Access(address, size, memref_type(text).space, view=view, indices=at)

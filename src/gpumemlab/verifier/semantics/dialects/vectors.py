@@ -25,7 +25,7 @@ from gpumemlab.verifier.semantics.values import (
     shaped,
 )
 from gpumemlab.verifier.semantics.world import Opaque, Thread
-from gpumemlab.verifier.smt.terms import TRUE, all_of, any_of, const, eq, less, resize
+from gpumemlab.verifier.smt.terms import FALSE, TRUE, all_of, any_of, const, eq, less, resize
 
 Index = tuple[int, ...]
 
@@ -122,6 +122,9 @@ def _position(thread: Thread, op: Op, operands: Sequence[Scalar]) -> list[Scalar
 @meaning("vector.extract vector.extractelement llvm.extractelement", "static_position")
 def extract(thread: Thread, op: Op, source: Any, *operands: Scalar) -> list[Value]:
     for index in _position(thread, op, operands):
+        if index.poison is FALSE and index.bits.value in range(len(source)):
+            source = source[index.bits.value]
+            continue
         parts, source = source, poisoned(source[0])
         for number, part in enumerate(parts):
             source = choose(eq(index.bits, number) & ~index.poison, part, source)
