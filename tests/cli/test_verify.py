@@ -28,7 +28,7 @@ def write_pair(folder, before, after):
     return paths
 
 
-@pytest.mark.parametrize(("name", "code"), [("double", 0), ("halve", 1), ("cycle", 3)])
+@pytest.mark.parametrize(("name", "code"), [("double", 0), ("halve", 1), ("never defined", 3)])
 def test_exit_codes_and_json(name, code, tmp_path):
     verdict, *sides = PAIRS[name]
     result = run(*write_pair(tmp_path, *sides), "--json")
