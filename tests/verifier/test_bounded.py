@@ -91,3 +91,19 @@ def test_a_vast_shape_is_given_up_and_says_so():
     report = verify(transpose(4096, 4096), passes=TILE, no_alias=True, timeout=10)
     assert report.verdict == "unknown"
     assert "a run of more than 4,000,000 steps" in report.functions[0].reason
+
+
+LONE_KERNEL = """gpu.module @m {
+  gpu.func @k(%a: memref<2x32x6xf32>, %x: f32) kernel ATTRIBUTES {
+    %b = gpu.block_id x
+    %t = gpu.thread_id x
+    affine.for %i = 0 to 6 { memref.store %x, %a[%b, %t, %i] : memref<2x32x6xf32> }
+    gpu.return } }"""
+
+
+def test_a_kernel_with_no_launch_is_proved_only_if_it_states_its_sizes():
+    passes = f"gpu.module(gpu.func({UNROLL}))"
+    (unstated,) = verify(LONE_KERNEL.replace("ATTRIBUTES", ""), passes=passes).functions
+    assert (unstated.verdict, unstated.shapes) == ("bounded", ("2x1x1 blocks of 32x1x1 threads",))
+    sizes = "attributes {known_block_size = array<i32: 32, 1, 1>, known_grid_size = array<i32: 2, 1, 1>}"
+    assert verify(LONE_KERNEL.replace("ATTRIBUTES", sizes), passes=passes).verdict == "proved"
