@@ -16,6 +16,7 @@ from gpumemlab.verifier.smt.terms import (
     TRUE,
     Term,
     all_of,
+    any_of,
     apply,
     const,
     eq,
@@ -41,8 +42,17 @@ class Block:
         return TRUE if thread.path is self.born else thread.path
 
     def holds(self, offset: Term, count: int) -> Term:
-        last = self.request.size - count
-        return ~less(last, 0) & ~less(last, offset, signed=False)
+        lasts = (size - count for size in self.sizes)
+        return any_of(~less(last, 0) & ~less(last, offset, signed=False) for last in lasts)
+
+    def spans(self, *offsets: Term) -> Term:
+        """Whether pointers at these offsets are in bounds, as one just past the end still is."""
+        return any_of(all_of(~less(size, at, signed=False) for at in offsets) for size in self.sizes)
+
+    @property
+    def sizes(self) -> list[Term]:
+        """Without its spare bytes too, since the other side may have none."""
+        return [*dict.fromkeys((self.request.size - self.request.spare, self.request.size))]
 
 
 class Heap:
@@ -94,7 +104,7 @@ class Heap:
     def same_allocation(self, start: Term, end: Term) -> Term:
         (block, first), (other, last) = self.locate(start), self.locate(end)
         if block and block is other:
-            return all_of(~less(block.request.size, offset, signed=False) for offset in (first, last))
+            return block.spans(first, last)
         return eq(apply(AllocationOf(), [start], 64), apply(AllocationOf(), [end], 64))
 
     def starts_block(self, address: Term) -> bool:
@@ -118,7 +128,7 @@ class Heap:
 
     def knows_life(self, thread: Thread, block: Block) -> bool:
         """Whether nothing out of sight may have started or ended the block's life."""
-        if block.store is not None:
+        if block.store is not None or block.request.lasting:
             return True
         lasts = block.request.storage is Storage.STACK and not thread.program.ends_lifetimes
         return not block.request.born_dead and (lasts or not self._freed)

@@ -8,6 +8,7 @@ from typing import Any, Self
 from zlib import crc32
 
 from gpumemlab.ir import Op
+from gpumemlab.verifier.prove.aliasing import Owners
 from gpumemlab.verifier.prove.conditions import Conditions, Counter, Hints, LocalClaim, Requirement
 from gpumemlab.verifier.prove.heap import Block, Heap, Site
 from gpumemlab.verifier.prove.liveness import live_ops
@@ -63,6 +64,7 @@ class Symbolic(World):
         self.heap, self.addresses = Heap(exposed, program.handover), Addresses(pointers)
         self.conditions, self.hints = Conditions(), Hints()
         self.effects = 0
+        self._owners = Owners(program)
         self._globals: dict[Term, Global] = {}
         self.values: dict[str, Value] = {}  # of the function's SSA names
 
@@ -214,6 +216,7 @@ class Symbolic(World):
         address = symbol(f"@{variable.name}", variable.width)
         if address not in self._globals:
             self._globals[address] = variable
+            self._owners.add_global(address)
             self.conditions.facts += claims(resize(address, 64), variable.alignment)
             # Apart from the arguments, and alike on both sides.
             place = HIGHEST_ADDRESS // 4 + (crc32(variable.name.encode()) % 2**16 << 32)
@@ -260,14 +263,19 @@ class Symbolic(World):
         block, offset = self.heap.locate(access.address)
         if access.view and self.program.gets_lowered:
             facts = lowering_relies_on(thread, access)
-            self.conditions.consequences += (implies(thread.reached, fact) for fact in facts)
+            self.conditions.facts += (implies(thread.reached, fact) for fact in facts)
         if block and self.heap.knows_life(thread, block):
             self._check_own(thread, access, right, block, offset)
         else:
             self.heap.leak([access.address])
+            if block:  # the other side may know that it lives, and must then show this
+                self.conditions.facts.append(implies(thread.reached, block.holds(offset, access.count)))
             self._check_others(thread, access, right, backed=block is None and self.heap.still_backed(access))
         if block and block.store:
             return block, offset
+        if not (thread.concurrent or access.space):
+            owned = self._owners.of(access.address, access.count)
+            self.conditions.consequences += (implies(thread.reached, each) for each in owned)
         if not (space := space_number(access.space)):
             return None, access.address
         origin = symbol(f"space {space}")  # equal numbers in two spaces need not be one place

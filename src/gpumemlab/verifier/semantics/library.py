@@ -28,6 +28,7 @@ LIBDEVICE = {
 _SIGNATURES = {
     **ALLOCATORS,
     **BARRIERS,
+    "memrefCopy": Signature(("i64", "ptr", "ptr"), ()),
     **{name: Signature((type_,) * MATH[word], (type_,)) for name, (word, type_) in LIBDEVICE.items()},
 }
 

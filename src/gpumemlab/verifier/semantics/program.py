@@ -11,6 +11,7 @@ from gpumemlab.models.targets import LlvmTarget
 from gpumemlab.verifier.semantics.launches import followed_kernels
 from gpumemlab.verifier.semantics.library import library_function
 from gpumemlab.verifier.semantics.promises import attributes_at
+from gpumemlab.verifier.semantics.stack import idle_stack_ops
 from gpumemlab.verifier.semantics.symbol_table import Entry, SymbolTable
 
 
@@ -154,7 +155,15 @@ class Program:
     @cached_property
     def ends_lifetimes(self) -> bool:
         """Whether an alloca may die before the function returns."""
-        return not self.names.isdisjoint(("llvm.intr.lifetime.end", "llvm.intr.stackrestore"))
+        return "llvm.intr.lifetime.end" in self.names or self.restores_stack
+
+    @cached_property
+    def idle_stack_ops(self) -> set[Op]:
+        return set(idle_stack_ops(self.ops))
+
+    @cached_property
+    def restores_stack(self) -> bool:
+        return any(op.name == "llvm.intr.stackrestore" and op not in self.idle_stack_ops for op in self.ops)
 
     @cached_property
     def names(self) -> set[str]:
@@ -193,7 +202,7 @@ class Program:
                 callee = self.symbols.callee(inner, self.entry)
                 if inner.name == "gpu.launch_func":
                     callee = followed_kernels(self.symbols, self.symbols.owners[inner]).get(inner)
-                elif library_function(inner, callee):
+                elif library_function(inner, callee) not in (None, "free"):
                     continue
                 callee = callee if callee and callee.has_final_body else None
                 yield inner, callee

@@ -19,8 +19,10 @@ from gpumemlab.verifier.semantics.values import Scalar, Value, lane_type, scalar
 from gpumemlab.verifier.semantics.world import Opaque, Thread
 from gpumemlab.verifier.smt.terms import any_of, apply, const
 
+_NO_INTRINSIC = ("acosh", "asinh", "atanh", "cbrt", "erf", "erfc", "expm1", "log1p", "rsqrt")
 _SPELLINGS = {
     **{word: f"math.{word} llvm.intr.{word}" for word in MATH if word[0] != "f"},
+    **{word: f"math.{word}" for word in _NO_INTRINSIC},
     **{word: f"arith.{word}f llvm.f{word}" for word in ("add", "sub", "mul", "div", "rem", "neg", "cmp")},
     **{word: f"arith.{word}f llvm.intr.{word}" for word in ("maximum", "minimum", "maxnum", "minnum")},
     **{word: f"arith.{word} llvm.{word}" for word in ("sitofp", "uitofp", "fptosi", "fptoui")},

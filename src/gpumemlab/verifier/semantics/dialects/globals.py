@@ -62,7 +62,9 @@ def any_dynamic_size(thread: Thread) -> Term | None:
 
 
 def _shared(name: str, size: Term, alignment: int) -> Request:
-    return Request(name, size, Storage.STACK, alignment, stated=True, space=SHARED_SPACE, shared=True)
+    return Request(
+        name, size, Storage.STACK, alignment, stated=True, space=SHARED_SPACE, shared=True, lasting=True
+    )
 
 
 @meaning("gpu.dynamic_shared_memory")

@@ -10,6 +10,7 @@ from gpumemlab.ir.types import MemRefType, read_type
 from gpumemlab.models.types import ArrayType, IntType, PointerType, StructType, Type, VectorType
 from gpumemlab.verifier.semantics.assumptions import Assumption
 from gpumemlab.verifier.semantics.blocks import Access, Life, Request, Storage
+from gpumemlab.verifier.semantics.dialects.descriptors import aligned_pointer
 from gpumemlab.verifier.semantics.interpreter import meaning
 from gpumemlab.verifier.semantics.memory import bit_range, byte_value, from_bytes, joined, to_bytes
 from gpumemlab.verifier.semantics.unknowns import taint_of
@@ -27,6 +28,7 @@ from gpumemlab.verifier.smt.terms import (
     FALSE,
     ONE,
     TRUE,
+    ZERO,
     Term,
     any_of,
     const,
@@ -66,7 +68,7 @@ def alloca(thread: Thread, op: Op, count: Scalar) -> list[Value]:
         stated=bool(stated),
         space=str(space or ""),
         width=thread.target.bits(pointer),
-        shared=space not in _PRIVATE_SPACES or "llvm.intr.stackrestore" in thread.program.names,
+        shared=space not in _PRIVATE_SPACES or thread.program.restores_stack,
         born_dead=op.results[0] in thread.program.born_dead,
         type=element,
     )
@@ -210,11 +212,23 @@ def store(thread: Thread, op: Op, value: Value, pointer: Scalar) -> list[Value]:
 def cast_space(thread: Thread, op: Op, pointer: Value) -> list[Value]:
     """A pointer stands for its generic address, as long as nothing looks at the number that it really is."""
     source, result = _type(op.operand_types[0]), _type(op.result_types[0])
-    if not isinstance(pointer, Scalar) or result != PointerType(0) or pointer.bits.value == 0:
+    if not isinstance(pointer, Scalar) or not isinstance(result, PointerType) or pointer.bits.value == 0:
         raise Opaque
     if thread.target.bits(source) != thread.target.bits(result) or thread.program.exposes_addresses:
         raise Opaque
+    if space := result.address_space:
+        base = (
+            aligned_pointer(thread, pointer.bits) or pointer.bits
+        )  # both of a descriptor's pointers are cast
+        thread.require_as_before(("space", str(space)), [base], f"casts a pointer to space {space}")
     return [pointer]
+
+
+@meaning("llvm.intr.stacksave llvm.intr.stackrestore")
+def save_or_restore(thread: Thread, op: Op, *saved: Scalar) -> list[Value]:
+    if op not in thread.program.idle_stack_ops:
+        raise Opaque
+    return [scalar(ZERO) for _ in op.results]
 
 
 @meaning("llvm.intr.lifetime.start llvm.intr.lifetime.end", "size")
