@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from gpumemlab.models.targets import LlvmTarget
-from gpumemlab.models.types import ArrayType, StructType, Type, VectorType
+from gpumemlab.models.types import ArrayType, ScalarType, StructType, Type, VectorType
 from gpumemlab.verifier.semantics.unknowns import taint
 from gpumemlab.verifier.semantics.values import (
     Scalar,
@@ -62,8 +63,12 @@ def joined(parts: Sequence[Scalar]) -> Scalar:
 def whole(data: Sequence[Byte]) -> Scalar:
     """The bytes as one scalar, least significant first."""
     first = data[0][0]
-    if first.bits.width == 8 * len(data) and all(b[0] is first and b[1] == i for i, b in enumerate(data)):
-        return first
+    if first.bits.width == 8 * len(data):
+        for position, (value, index) in enumerate(data):
+            if value is not first or index != position:
+                break
+        else:
+            return first
     number = 0
     for value, index in reversed(data):
         if value.bits.value is None or value.undefined.value != 0 or value.poison is not FALSE:
@@ -85,9 +90,8 @@ def to_bytes(value: Value, type_: Type, target: LlvmTarget) -> list[Byte]:
     if isinstance(type_, StructType | ArrayType | VectorType) and not _is_packed(type_, target):
         assert isinstance(value, tuple)
         data = [UNDEFINED_BYTE] * layout.store_size
-        for part, part_type, offset in zip(value, members(type_), _offsets(type_, target), strict=True):
-            piece = to_bytes(part, part_type, target)
-            data[offset : offset + len(piece)] = piece
+        for part, (part_type, span) in zip(value, _parts(type_, target), strict=True):
+            data[span] = to_bytes(part, part_type, target)
         return data
     bits = joined(list(leaves(value))[::order])
     if spare := -bits.bits.width % 8:
@@ -96,24 +100,23 @@ def to_bytes(value: Value, type_: Type, target: LlvmTarget) -> list[Byte]:
 
 
 def from_bytes(data: Sequence[Byte], type_: Type, target: LlvmTarget) -> Value:
-    if isinstance(type_, StructType | ArrayType | VectorType) and not _is_packed(type_, target):
-        return tuple(
-            from_bytes(data[offset : offset + layout_of(part, target).store_size], part, target)
-            for part, offset in zip(members(type_), _offsets(type_, target), strict=True)
-        )
     order = -1 if target.big_endian else 1
-    bits = whole(data[::order])
-    if isinstance(type_, VectorType):
-        width = target.bits(type_.element)
+    if isinstance(type_, ScalarType):
+        return bit_range(whole(data[::order]), 0, target.bits(type_))
+    if isinstance(type_, VectorType) and _is_packed(type_, target):
+        bits, width = whole(data[::order]), target.bits(type_.element)
         return tuple(bit_range(bits, lane * width, width) for lane in range(type_.count))[::order]
-    assert not isinstance(type_, StructType | ArrayType)
-    return bit_range(bits, 0, target.bits(type_))
+    return tuple(from_bytes(data[span], part, target) for part, span in _parts(type_, target))
 
 
-def _offsets(type_: StructType | ArrayType | VectorType, target: LlvmTarget) -> Sequence[int]:
+@lru_cache(maxsize=256)
+def _parts(type_: StructType | ArrayType | VectorType, target: LlvmTarget) -> list[tuple[Type, slice]]:
+    """Each member's type, and the bytes that hold it."""
+    offsets = layout_of(type_, target).offsets
     if isinstance(type_, VectorType):
-        return range(0, target.store_size(type_), target.store_size(type_.element))
-    return layout_of(type_, target).offsets
+        offsets = range(0, target.store_size(type_), target.store_size(type_.element))
+    pairs = zip(members(type_), offsets, strict=True)
+    return [(part, slice(at, at + layout_of(part, target).store_size)) for part, at in pairs]
 
 
 Arrays = tuple[Term, Term, Term]

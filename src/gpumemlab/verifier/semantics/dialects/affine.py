@@ -34,39 +34,37 @@ def evaluate(thread: Thread, text: str, operands: Sequence[Scalar]) -> list[Scal
     """The results of a map, or the truth of each constraint of a set."""
     parsed = parse_map(text)
     inputs = dict(zip(parsed.inputs, map(thread.settle, operands), strict=True))
-    poisons: list[Term] = []
+    return [_value(thread, expression, inputs) for expression in parsed.results]
 
-    def term(expression: Expression) -> Term:
-        if isinstance(expression, int):
-            return const(expression)
-        if isinstance(expression, str):
-            poisons.append(inputs[expression].poison)
-            return inputs[expression].bits
-        a, b = term(expression.left), term(expression.right)
-        match expression.operator:
-            case "+" | "-" | "*" as sign:
-                thread.world.take_as_exact(thread, {"+": "add", "-": "sub", "*": "mul"}[sign], a, b)
-                if sign == "-":  # MLIR adds the negative
-                    thread.world.take_as_exact(thread, "sub", ZERO, b)
-                return a + b if sign == "+" else a - b if sign == "-" else a * b
-            case "==" | ">=" as relation:
-                return eq(a, b) if relation == "==" else ~less(a, b)
-        poisons.append(~less(ZERO, b))
-        if expression.operator == "ceildiv":
+
+def _value(thread: Thread, expression: Expression, inputs: dict[str, Scalar]) -> Scalar:
+    if isinstance(expression, str):
+        return inputs[expression]
+    if isinstance(expression, int):
+        return scalar(const(expression))
+    left, right = _value(thread, expression.left, inputs), _value(thread, expression.right, inputs)
+    a, b, poison = left.bits, right.bits, left.poison | right.poison
+    match expression.operator:
+        case "+" | "-" | "*" as sign:
+            thread.world.take_as_exact(thread, {"+": "add", "-": "sub", "*": "mul"}[sign], a, b)
+            if sign == "-":  # MLIR adds the negative
+                thread.world.take_as_exact(thread, "sub", ZERO, b)
+            return scalar(a + b if sign == "+" else a - b if sign == "-" else a * b, poison)
+        case "==" | ">=" as relation:
+            return scalar(eq(a, b) if relation == "==" else ~less(a, b), poison)
+        case "ceildiv":
             thread.world.take_as_exact(thread, "sub", ZERO, a)  # it is defined by negating twice
             positive = less(ZERO, a)
             quotient = binary("sdiv", ite(positive, a - 1, ZERO - a), b)
-            return ite(positive, quotient + 1, ZERO - quotient)
-        return binary(expression.operator, a, b)
-
-    results = []
-    for expression in parsed.results:
-        poisons.clear()
-        results.append(scalar(term(expression), any_of(poisons)))
-    return results
+            bits = ite(positive, quotient + 1, ZERO - quotient)
+        case division:
+            bits = binary(division, a, b)
+    return scalar(bits, poison | ~less(ZERO, b))
 
 
 def _extreme(operation: str, values: Sequence[Scalar]) -> Scalar:
+    if len(values) == 1:
+        return values[0]
     bits = reduce(lambda a, b: extreme(operation, a, b), (value.bits for value in values))
     return scalar(bits, any_of(value.poison for value in values))
 

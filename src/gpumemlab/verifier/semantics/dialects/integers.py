@@ -77,12 +77,15 @@ def lanewise(function: Callable[..., Value], *operands: Any) -> list[Value]:
 
 def flags_of(op: Op) -> set[str]:
     """The promises that an op makes, whose breach gives poison."""
-    written = op.attributes.get("overflowFlags", "0")
+    others = op.attributes.keys() & {"isExact", "isDisjoint", "nonNeg"}
+    return others | _overflow_flags(op.attributes.get("overflowFlags", "0"))
+
+
+@lru_cache(maxsize=16)
+def _overflow_flags(written: str) -> frozenset[str]:
     if written[0].isdigit():
-        flags = {flag for flag, bit in (("nsw", 1), ("nuw", 2)) if int(written.split()[0]) & bit}
-    else:
-        flags = set(split(inside(written))) - {"none"}
-    return flags | op.attributes.keys() & {"isExact", "isDisjoint", "nonNeg"}
+        return frozenset(flag for flag, bit in (("nsw", 1), ("nuw", 2)) if int(written.split()[0]) & bit)
+    return frozenset(split(inside(written))) - {"none"}
 
 
 @meaning("arith.constant index.constant index.bool.constant llvm.mlir.constant", "value")
