@@ -14,12 +14,12 @@ from gpumemlab.verifier.refute.buffers import Buffer, Buffers, unknown_byte
 from gpumemlab.verifier.refute.inputs import Input
 from gpumemlab.verifier.refute.schedule import Sampler, Schedule, length
 from gpumemlab.verifier.semantics.blocks import Access, Global, Life, Request
-from gpumemlab.verifier.semantics.dialects.functions import own_arguments, run_function
-from gpumemlab.verifier.semantics.dialects.kernels import kernel_launch
+from gpumemlab.verifier.semantics.dialects.functions import run_function
 from gpumemlab.verifier.semantics.events import Event, Signature
 from gpumemlab.verifier.semantics.exhaustive import Exhaustive
 from gpumemlab.verifier.semantics.grid import ThreadId
 from gpumemlab.verifier.semantics.interpreter import finish, run_region
+from gpumemlab.verifier.semantics.lone_kernels import run_launched
 from gpumemlab.verifier.semantics.memory import Byte
 from gpumemlab.verifier.semantics.program import Program
 from gpumemlab.verifier.semantics.values import Scalar, Value, scalar
@@ -135,12 +135,10 @@ class Concrete(Exhaustive):
     def _run(self) -> None:
         thread = Thread(self, self.program, self.program.function, concurrent=self.program.concurrent)
         with suppress(_Stop):
-            if grid := self.threads.schedule.grid:
-                arguments = own_arguments(thread, self.program, self.given.arguments)
-                self.launch(thread, kernel_launch(thread, self.program, [*map(const, grid)], arguments))
-                self.ending.results = []
-            else:
-                self.ending.results = finish(run_function(thread, self.given.arguments))
+            grid, arguments = self.threads.schedule.grid, self.given.arguments
+            self.ending.results = (
+                run_launched(thread, arguments, grid) if grid else finish(run_function(thread, arguments))
+            )
             self.ending.last_op = thread.op
         if self.ran_parallel and not self._reference:
             self._check_iterations()
@@ -231,8 +229,7 @@ class Concrete(Exhaustive):
         return self.memory.add_global(variable)
 
     def has_global(self, name: str) -> bool:
-        symbols = self.program.symbols
-        return name in map(symbols.link_name, symbols.entries.values())
+        return name in map(self.program.link_name, self.program.symbols.entries.values())
 
     def change_life(self, thread: Thread, address: Term, change: Life) -> None:
         buffer, offset = self.memory.locate(address)
@@ -298,7 +295,11 @@ class Concrete(Exhaustive):
 
     def load(self, thread: Thread, access: Access) -> list[Byte]:
         touch, sample = self._touch(thread, access, None), self.threads.schedule.sample
-        if touch and touch.data and not (sample and touch.buffer.site in sample.doubted):
+        if (
+            touch
+            and touch.data
+            and not (sample and sample.doubts(touch.buffer.site, touch.place, touch.span))
+        ):
             return list(touch.data)
         name = f"unknown memory {self.memory.overwritten} {len(self.touches)}"
         return [unknown_byte(name, access.address + at, True) for at in range(access.count)]

@@ -120,7 +120,10 @@ class Describer:
                 data = " ".join(f"{given.byte(start + at):02x}" for at in range(variable.size)[:MOST_SHOWN])
                 yield f"@{variable.name} holds the bytes {data}{' ...' * (variable.size > MOST_SHOWN)}"
         if given.fill == "gentle":
-            yield "the floats in memory lie between 1/32 and 4"
+            behind = f"the pointers point to {given.pointee}s, and " * bool(
+                given.pointee and given.has_pointers
+            )
+            yield f"{behind}the numbers in memory are small"
         elif given.fill != "distinct":
             yield "the integers in memory are " + ("all 0" if given.fill == "zero" else "1, 0, 1, 0, ...")
         runs = groupby(enumerate(sorted(given.cells)), lambda pair: pair[1] - pair[0])

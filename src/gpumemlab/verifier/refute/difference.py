@@ -21,6 +21,7 @@ from gpumemlab.verifier.refute.ptx_difference import wrong_binding
 from gpumemlab.verifier.refute.races import NewRaces
 from gpumemlab.verifier.semantics.events import Event, EventKind
 from gpumemlab.verifier.semantics.grid import ThreadId
+from gpumemlab.verifier.semantics.lone_kernels import extents_in_words
 from gpumemlab.verifier.semantics.memory import Byte, from_bytes, whole
 from gpumemlab.verifier.semantics.unknowns import AsmOutput, Coordinate
 from gpumemlab.verifier.semantics.values import Descriptor, layout_of, leaves, refines
@@ -132,7 +133,7 @@ class _Runs:
         numbers = self.before.read_inputs
         yield from (f"{name} is {value}" for name, value in numbers.items() if isinstance(name, Coordinate))
         if grid := self.before.threads.schedule.grid:
-            yield f"it is launched with {tuple(grid[:3])} blocks of {tuple(grid[3:])} threads"
+            yield f"it is launched with {extents_in_words(grid)}"
         if found.kind not in ("result", "memory", "use", "address", "undefined"):
             return
         calls = (event for event in self.before.events if event.signature.kind is EventKind.ASM)

@@ -192,7 +192,7 @@ class Footprint(Concrete):
         ids, exists = self._below([known(size, "the sizes of", launch.op) for size in launch.sizes])
         self.exists &= exists
         self._uniform.update(subterms(ids[:3]))
-        one = thread.inside(launch.op, TRUE, concurrent=True)
+        one = replace(thread, concurrent=True)
         memory = launch.workgroup(one)
         with self._during(AnyVisit(launch.op, ids, is_launch=True)):
             finish(launch.start(one, list(ids), memory))

@@ -42,7 +42,7 @@ class Input:
     numbers: Mapping[Hashable, int]  # by the name of the symbol
     cells: Mapping[int, int] = field(default_factory=dict)  # bytes that depart from the fill
     fill: Fill = "distinct"
-    pointee: FloatType | None = None  # what a gentle fill puts behind each plain pointer
+    pointee: FloatType | IntType | None = None  # what a gentle fill puts behind each plain pointer
     globals: dict[int, Global] = field(default_factory=dict)  # by address; a run adds those that it meets
 
     @cached_property
@@ -68,6 +68,10 @@ class Input:
     def overlaps(self) -> bool:
         """Whether two arguments point into one buffer."""
         return sum(each.role == "address" for each in parameters(self.program)) > len(self.buffers)
+
+    @property
+    def has_pointers(self) -> bool:
+        return any(not isinstance(each.type, MemRefType) for each in self.buffers.values())
 
     def place(self, variable: Global) -> int:
         """The address of a global, which is the same on both sides."""

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import product
+from itertools import product, takewhile
 from math import lcm
 
 from gpumemlab.errors import InputError
 from gpumemlab.ir.types import MemRefType, read_type
-from gpumemlab.models.types import FloatType
+from gpumemlab.models.types import FloatType, IntType
 from gpumemlab.verifier.prove.refinement import Comparison
 from gpumemlab.verifier.refute.callers import has_only_known_callers
 from gpumemlab.verifier.refute.candidates import overlapping_pairs
 from gpumemlab.verifier.refute.counterexample import Counterexample
-from gpumemlab.verifier.refute.device import small_launches
+from gpumemlab.verifier.refute.device import made_up_launch
 from gpumemlab.verifier.refute.inputs import Input
 from gpumemlab.verifier.refute.schedule import Budget, Schedule
 from gpumemlab.verifier.refute.search import Search
@@ -30,7 +30,7 @@ from gpumemlab.verifier.smt.clock import Clock, OutOfTime
 from gpumemlab.verifier.smt.limits import Unsupported
 from gpumemlab.verifier.source import Source
 
-STEPS_TO_FIND, STEPS_TO_OVERLAP, STEPS_TO_SHRINK = 20_000, 4_000, 20_000
+STEPS_TO_FIND, STEPS_TO_FINISH, STEPS_TO_OVERLAP, STEPS_TO_SHRINK = 15_000, 45_000, 4_000, 20_000
 SMALL, MOST_SIZES = 3, 3
 MOST_PAIRS = 6
 POINTER_SHIFT = 16  # keeps any alignment that an access may claim
@@ -72,35 +72,31 @@ class _PlainInputs:
 
     def __post_init__(self) -> None:
         self.program = self.trial.before
-        self.free, self.grids = parameters(self.program), small_launches([self.program, self.trial.after])
+        self.free, self.grid = parameters(self.program), made_up_launch([self.program, self.trial.after])
 
-    def _try(self, given: Input, schedule: Schedule) -> Outcome:
+    def _try(self, given: Input, budget: Budget) -> Outcome:
         with suppress(Unsupported, InputError):
-            return self.trial.on(given, schedule, self.clock.share(0.7))
+            return self.trial.on(given, Schedule(grid=self.grid, budget=budget), self.clock.share(0.7))
         return None
 
     def first_fault(self) -> Counterexample | None:
-        budget, defined = Budget(STEPS_TO_FIND), None
-        for shapes, grid in product(self._shapes(), self.grids):
-            for given in map(self._apart, shapes if budget.steps > 0 else ()):
-                if isinstance(
-                    outcome := self._try(given, Schedule(grid=grid, budget=budget)), Counterexample
-                ):
+        budget, defined = Budget(STEPS_TO_FIND + STEPS_TO_FINISH, STEPS_TO_FINISH), None
+        for shapes in self._shapes():
+            for given in map(self._apart, takewhile(lambda _: budget.spare > 0, shapes)):
+                if isinstance(outcome := self._try(given, budget), Counterexample):
                     return outcome
                 if not isinstance(outcome, Undefined):
-                    defined = defined or (given, Schedule(grid=grid, budget=Budget(STEPS_TO_OVERLAP)))
+                    defined = defined or given
                     break
-        return self._any_fault(self._overlapping(defined[0]), [defined[1]]) if defined else None
-
-    def _any_fault(self, inputs: Iterable[Input], schedules: Sequence[Schedule]) -> Counterexample | None:
-        outcomes = (self._try(given, schedule) for given in inputs for schedule in schedules)
-        return next((each for each in outcomes if isinstance(each, Counterexample)), None)
+        return self._any_fault(self._overlapping(defined), Budget(STEPS_TO_OVERLAP)) if defined else None
 
     def fault_on(self, shape: Shape) -> Counterexample | None:
         apart = self._apart(shape_of(self.program, [SMALL], [SMALL, SMALL + 2]) | shape)
-        return self._any_fault(
-            [apart, *self._overlapping(apart)], [Schedule(grid=grid) for grid in self.grids]
-        )
+        return self._any_fault([apart, *self._overlapping(apart)], Budget())
+
+    def _any_fault(self, inputs: Iterable[Input], budget: Budget) -> Counterexample | None:
+        outcomes = (self._try(given, budget) for given in inputs if budget.spare > 0)
+        return next((each for each in outcomes if isinstance(each, Counterexample)), None)
 
     def _shapes(self) -> Iterator[list[Shape]]:
         """For each of a few sizes, ways to choose the numbers. BEFORE is often defined on only some."""
@@ -134,7 +130,7 @@ class _PlainInputs:
             numbers[each.symbol.data] = float_bits(position + 1.5, str(each.type)) or 1
         widths = {each.symbol.data: each.symbol.width for each in self.free}
         given = Input(self.program, {name: number % 2 ** widths[name] for name, number in numbers.items()})
-        return _with_fitting_floats(given)
+        return _with_fitting_data(given)
 
     def _overlapping(self, given: Input) -> Iterator[Input]:
         """Two arguments in one buffer: at the same place, then each an element or a row past the other."""
@@ -167,8 +163,7 @@ class _PlainInputs:
                             break
                         middle = low if low == floor else (low + high) // 2
                         numbers = with_strides(self.free, {**run.given.numbers, name: middle}, gap=0)
-                        schedule = Schedule(grid=run.threads.schedule.grid, budget=budget)
-                        outcome = self._try(replace(run.given, numbers=numbers), schedule)
+                        outcome = self._try(replace(run.given, numbers=numbers), budget)
                         if isinstance(outcome, Counterexample):
                             found = outcome
                         else:
@@ -176,11 +171,12 @@ class _PlainInputs:
         return found
 
 
-def _with_fitting_floats(given: Input) -> Input:
+def _with_fitting_data(given: Input) -> Input:
     """The usual fill knows nothing of what a plain pointer points to, and is too large for `exp`."""
     ops = [op for op, _ in given.program.ops_run_by(given.program.function)]
-    loaded = (lane_type(read_type(op.result_types[0])) for op in ops if op.name == "llvm.load")
-    pointee = next((type_ for type_ in loaded if isinstance(type_, FloatType)), None)
+    loaded = [lane_type(read_type(op.result_types[0])) for op in ops if op.name == "llvm.load"]
+    numbers = (type_ for kind in (FloatType, IntType) for type_ in loaded if isinstance(type_, kind))
+    pointee = next((type_ for type_ in numbers if type_.bits >= 16), None)
     if pointee or any(op.name.startswith("math.") for op in ops):
         return replace(given, fill="gentle", pointee=pointee)
     return given

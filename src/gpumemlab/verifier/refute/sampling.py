@@ -85,6 +85,11 @@ class Others:
             added = self.add_writers(run, buffer, offsets)
             if added is None and not (buffer.per_block and self._add_whole_blocks(run)):
                 self._sample.doubted.add(buffer.site)
+            elif added and buffer.per_block and self._sample.corner != "first":
+                # The new threads need only write these bytes. All that they read would take the whole block.
+                blocks = {touch.place.block for touch in run.touches if touch.place}
+                self._sample.covered.update(product([buffer.site], blocks, offsets))
+                self._sample.doubted.add(buffer.site)
             changed |= added != 0
         return changed
 

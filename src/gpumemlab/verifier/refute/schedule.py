@@ -9,6 +9,7 @@ from typing import Literal
 
 from gpumemlab.ir import Op
 from gpumemlab.verifier.semantics.grid import ThreadId
+from gpumemlab.verifier.semantics.lone_kernels import Extents
 from gpumemlab.verifier.semantics.scheduler import Scheduler
 from gpumemlab.verifier.semantics.world import MAX_STEPS
 from gpumemlab.verifier.smt.limits import TooLarge
@@ -31,6 +32,12 @@ class Sample:
     corner: Corner = "inner"  # where it starts
     visits: dict[Op, set[Visit]] = field(default_factory=dict)  # of each op that is not run in full
     doubted: set[Hashable] = field(default_factory=set)  # buffers in which it reads what others write
+    covered: set[Hashable] = field(default_factory=set)  # bytes of those that only it writes, block by block
+
+    def doubts(self, site: Hashable, place: ThreadId | None, span: range) -> bool:
+        return site in self.doubted and not (
+            place and all((site, place.block, at) in self.covered for at in span)
+        )
 
     @property
     def size(self) -> int:
@@ -48,6 +55,11 @@ class Budget:
     """The work that is left for a series of runs. Unlike time, it is the same on a busy machine."""
 
     steps: float = inf
+    reserve: int = 0  # these are only for finishing a trial that has begun
+
+    @property
+    def spare(self) -> float:
+        return self.steps - self.reserve
 
     def spend(self, steps: int) -> None:
         self.steps -= steps
@@ -59,7 +71,7 @@ class Budget:
 class Schedule:
     backwards: bool = False
     suspects: Mapping[int, ThreadId] = field(default_factory=dict)  # where the search points, in each launch
-    grid: Sequence[int] = ()  # the six sizes to launch a kernel with; without them one thread of it is run
+    grid: Extents = ()  # the six sizes to launch a kernel with; without them one thread of it is run
     sample: Sample | None = None
     most_steps: int = MAX_STEPS
     budget: Budget = field(default_factory=Budget)

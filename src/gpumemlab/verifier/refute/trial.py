@@ -100,12 +100,12 @@ class Trial:
                 return undefined
             if settled and actual and (found := self._judge(expected, actual)):
                 return found
-            if actual and not (expected.sampled or actual.sampled):
+            if schedule.budget.spare <= 0 or (actual and not (expected.sampled or actual.sampled)):
                 return None
         whole = max(run.steps_in_full for run in (expected, actual) if run)
         return (
             self._in_full(given, schedule, clock)
-            if whole <= min(schedule.most_steps, schedule.budget.steps / 2)
+            if whole <= min(schedule.most_steps, schedule.budget.spare / 2)
             else None
         )
 
