@@ -213,11 +213,19 @@ def _divide(thread: Thread, operation: str, left: Scalar, b: Term) -> Term:
         thread.require(~(eq(b, -1) & lowest), "overflows in a signed division")
     if operation[1:] in ("div", "rem"):
         return binary(operation, a, b)
-    quotient, inexact = binary(f"{sign}div", a, b), ~eq(binary(f"{sign}rem", a, b), 0)
-    negative = less(a, 0) ^ less(b, 0) if sign == "s" else FALSE
+    # These are spelled as their lowerings spell them.
+    if operation == "uceil":
+        return ite(eq(a, 0), a.like(0), binary("udiv", a - 1, b) + 1)
+    quotient = binary("sdiv", a, b)
     if operation == "sfloor":
-        return _as_affine("floordiv", a, b, ite(inexact & negative, quotient - 1, quotient))
-    return ite(inexact & ~negative, quotient + 1, quotient)
+        return _recognised(ite(_rounds(a, b, negative=True), quotient - 1, quotient))
+    return ite(_rounds(a, b, negative=False), quotient + 1, quotient)
+
+
+def _rounds(a: Term, b: Term, *, negative: bool) -> Term:
+    """Whether the quotient has this sign, and is not whole."""
+    alike = eq(less(a, 0), less(b, 0))
+    return ~eq(a, binary("sdiv", a, b) * b) & (~alike if negative else alike)
 
 
 def _as_affine(operation: str, a: Term, b: Term, result: Term) -> Term:
@@ -233,6 +241,8 @@ def _recognised(chosen: Term) -> Term:
     a, b = plain.args
     if plain.op == "srem" and test is less(plain, 0) and corrected is plain + b:
         return _as_affine("mod", a, b, chosen)
+    if plain.op == "sdiv" and corrected is plain - 1 and test is _rounds(a, b, negative=True):
+        return _as_affine("floordiv", a, b, chosen)
     if plain.op == "sdiv" and a.op == "ite" and corrected is plain * -1 - 1:
         number = a.args[2]
         if test is less(number, 0) and a.args[:2] == (test, number * -1 - 1):

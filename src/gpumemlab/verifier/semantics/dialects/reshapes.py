@@ -100,13 +100,16 @@ def collapse(thread: Thread, op: Op, view: Descriptor) -> list[Value]:
         strides.append(stride)
     collapsed = replace(view, sizes=tuple(product(view.sizes[g]) for g in groups), strides=tuple(strides))
 
+    size = layout_of(type_.element, thread.target).size
+
     def in_parent(indices: Sequence[Term]) -> Place:
         inner, given = [] if groups else [ZERO] * len(view.sizes), TRUE
         for index, group in zip(indices, groups, strict=True):
             parts, fits = digits(index, view.sizes[group][1:])
-            inner, given = inner + parts, given & fits
-        # That the two are one element follows from the rest, but only by arithmetic that is hard for Z3.
-        return Place(view, inner, given & eq(linear(view, inner), linear(collapsed, indices)))
+            inner, given = inner + parts, given & fits & all_of(less(ZERO, n) for n in view.sizes[group])
+        # That the two have one address follows from the rest, but only by arithmetic that is hard for Z3.
+        ours, theirs = (view.base + linear(*place) * size for place in ((collapsed, indices), (view, inner)))
+        return Place(view, inner, given & eq(ours, theirs))
 
     return [typed(thread, replace(collapsed, in_parent=in_parent), op.result_types[0])]
 
