@@ -8,10 +8,9 @@ from typing import NamedTuple
 from gpumemlab.verifier.prove.heap import Block, Site
 from gpumemlab.verifier.prove.paths import Given
 from gpumemlab.verifier.prove.plan import LoopPlan, Plan
-from gpumemlab.verifier.semantics.memory import POISONED, Store
+from gpumemlab.verifier.semantics.memory import POISONED, Store, whole
 from gpumemlab.verifier.semantics.values import Scalar
 from gpumemlab.verifier.semantics.world import Thread
-from gpumemlab.verifier.smt.limits import Unsupported
 from gpumemlab.verifier.smt.terms import FALSE, TRUE, Term, const
 
 MAX_CARRIED_BYTES = 256  # of one block
@@ -27,6 +26,7 @@ class Slot(NamedTuple):
 class Slots:
     """Of one loop. A block that is dead whenever a turn begins has no slots, for it is the turn's own."""
 
+    side: Plan
     plan: LoopPlan
     blocks: dict[Site, Block]  # the private ones that were made before the loop
     carried: list[Slot] = field(default_factory=list)
@@ -35,7 +35,7 @@ class Slots:
     @classmethod
     def of(cls, plan: Plan, loop: LoopPlan, blocks: Sequence[Block], thread: Thread) -> "Slots":
         """Where one op made several blocks, all but the last are exposed if the loop writes them."""
-        slots = cls(loop, {block.site: block for block in blocks})
+        slots = cls(plan, loop, {block.site: block for block in blocks})
         slots.dead = [block for block in blocks if block.alive is FALSE and block.scopes == thread.scopes]
         for site, offsets in loop.written.items():
             if (block := slots.blocks.get(site)) and not any(block is each for each in slots.dead):
@@ -60,8 +60,9 @@ class Slots:
         for site, offset, size in self.carried:
             store = self.blocks[site].store
             assert store
-            if (value := given.scalar(store.read(const(offset), size))) is None:
-                raise Unsupported(f"a loop that writes to {site[1]}, parts of which may be poison")
+            if (value := given.scalar(data := store.read(const(offset), size))) is None:
+                self.side.cuts[site].update(range(offset, offset + size))
+                value, self.side.revised = whole(data), True
             values.append(value)
         return values
 
