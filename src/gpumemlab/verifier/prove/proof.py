@@ -10,7 +10,7 @@ from gpumemlab.verifier.semantics.assumptions import Assumed, Assumption
 from gpumemlab.verifier.smt.clock import Clock, OutOfTime
 from gpumemlab.verifier.smt.smtlib import Exact
 from gpumemlab.verifier.smt.solver import impossible_over_integers, solve
-from gpumemlab.verifier.smt.terms import DIVISIONS, TRUE, all_of, subterms
+from gpumemlab.verifier.smt.terms import DIVISIONS, TRUE, Term, all_of, rewrite, subterms, symbol
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,8 @@ class Proof:
 
 def prove(runs: Comparison, clock: Clock) -> Proof:
     """Raises OutOfTime if Z3 neither finds a proof nor shows that this one fails."""
+    if _holds_by_logic(runs, clock):
+        return Proof()
     exact = runs.exact
     if not _holds_over_integers(runs, exact, clock):
         return Proof(runs.doubt(clock.share(0.4)))
@@ -29,6 +31,18 @@ def prove(runs: Comparison, clock: Clock) -> Proof:
             return Proof(exact_affine=solve(runs.failure, clock.share(0.01)) is not None)
         return Proof(exact_affine=True)
     return Proof()
+
+
+def _holds_by_logic(runs: Comparison, clock: Clock) -> bool:
+    """A lowering often regroups BEFORE's very tests for overflow, and Z3 is slow to look inside those."""
+    if runs.mismatch or not any(term.op == "overflows" for term in subterms([runs.failure])):
+        return False
+
+    def as_unknown(term: Term) -> Term | None:
+        is_test = term.width == 1 and term.op in ("overflows", "less", "eq", "apply", "select", "extract")
+        return symbol(("test", term), 1) if is_test else None
+
+    return solve(rewrite([runs.failure], as_unknown)[0], clock) is None
 
 
 def _holds_over_integers(runs: Comparison, exact: Sequence[Exact], clock: Clock) -> bool:

@@ -9,7 +9,7 @@ from gpumemlab.verifier.prove.symbolic import Symbolic
 from gpumemlab.verifier.semantics.parameters import parameters
 from gpumemlab.verifier.semantics.unknowns import AllocationOf, Promise, Taint
 from gpumemlab.verifier.smt.clock import Clock, OutOfTime
-from gpumemlab.verifier.smt.solver import solve
+from gpumemlab.verifier.smt.solver import SMALL_BITS, solve
 from gpumemlab.verifier.smt.terms import (
     FALSE,
     TRUE,
@@ -19,6 +19,7 @@ from gpumemlab.verifier.smt.terms import (
     const,
     filled,
     implies,
+    resize,
     rewrite,
     substitute,
     subterms,
@@ -83,8 +84,17 @@ def is_ever_defined(world: Symbolic, clock: Clock) -> bool:
         if (rest := substitute(general, guess)) is not FALSE and solve(~rest, clock) is None:
             return True
     (needed,) = rewrite([kindly(at_corners(world, general), world.hints.pins)], as_symbol)
+    # Z3 searches through wide products slowly, so small numbers come first.
+    small = [
+        resize(symbol(("small", term), SMALL_BITS), 64)
+        if roles.get(term) in ("size", "integer", "stride") and term.width == 64
+        else term
+        for term in inputs
+    ]
     for _ in range(ROUNDS):
-        if (chosen := solve(needed, clock, inputs)) is None:
+        narrow = solve(substitute(needed, dict(zip(inputs, small, strict=True))), clock, small)
+        chosen = narrow and {term: narrow[each] for term, each in zip(inputs, small, strict=True)}
+        if (chosen := chosen or solve(needed, clock, inputs)) is None:
             return False
         if (culprit := solve(~substitute(general, chosen), clock, counters)) is None:
             return True
