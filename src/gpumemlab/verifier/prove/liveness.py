@@ -42,8 +42,9 @@ def dead_ops(function: Op) -> frozenset[Op]:
             # A block may be written before the one that defines its operands.
             for block in region[1:]:
                 used.update(name for op in block.ops for inner in op.walk() for name in inner.operands)
-            for block, op in ((block, op) for block in reversed(region) for op in reversed(block.ops)):
-                if op is not block.ops[-1] and used.isdisjoint(op.results) and all(map(idle, op.walk())):
+            last = {block.ops[-1] for block in region if block.ops}
+            for op in (op for block in reversed(region) for op in reversed(block.ops)):
+                if op not in last and used.isdisjoint(op.results) and all(map(idle, op.walk())):
                     dead.add(op)
                 else:
                     sweep(op)
