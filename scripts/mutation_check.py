@@ -15,8 +15,8 @@ from hypothesis.configuration import set_hypothesis_home_dir
 sys.path.insert(0, str(Path(__file__).parents[1]))  # the mutants are made of the tests' pairs
 
 from gpumemlab import tools
+from gpumemlab.verifier.hunt.execution.sandbox.oracle import Oracle
 from tests.hunt.mutation import check, seeds
-from tests.hunt.mutation.oracle import Oracle
 
 BATCH = 500
 PROGRAMS = 60  # generated afresh for each pass, in each batch

@@ -8,8 +8,8 @@ import pytest
 
 from gpumemlab import tools
 from gpumemlab.verifier import FunctionReport, Report
+from gpumemlab.verifier.hunt.execution.sandbox.oracle import Oracle
 from tests.hunt.mutation import check, seeds
-from tests.hunt.mutation.oracle import Oracle
 from tests.verifier import fooling
 
 pytestmark = pytest.mark.needs("mlir-opt-22", "mlir-translate-22", "lli-22", "clang-22")

@@ -11,12 +11,12 @@ from gpumemlab import tools
 from gpumemlab.ir import GENERIC_FORM, Op, parse_module
 from gpumemlab.ir.printer import print_op
 from gpumemlab.verifier import compare
+from gpumemlab.verifier.hunt.execution.sandbox import calls, lowering
+from gpumemlab.verifier.hunt.execution.sandbox.calls import Input
+from gpumemlab.verifier.hunt.execution.sandbox.oracle import Oracle, Run, difference
 from gpumemlab.verifier.refute.counterexample import Counterexample
 from gpumemlab.verifier.report import Report
-from tests.hunt.mutation import calls, lowering
-from tests.hunt.mutation.calls import Input
 from tests.hunt.mutation.mutations import MUTATIONS, SURROUNDINGS, mutate
-from tests.hunt.mutation.oracle import Oracle, Run, difference
 
 SOLVER_SECONDS = 1.0
 INPUTS = 10  # for each public function of a proved pair

@@ -8,8 +8,16 @@ from random import Random
 from gpumemlab.ir import Block, Op, parse_module
 from gpumemlab.ir.printer import print_op
 from gpumemlab.ir.types import MemRefType, read_type
-from tests.hunt.mutation import trees
-from tests.hunt.mutation.trees import Value, constant, fresh, op, operands, region, results
+from gpumemlab.verifier.hunt.execution.sandbox import trees
+from gpumemlab.verifier.hunt.execution.sandbox.trees import (
+    Value,
+    constant,
+    fresh,
+    op,
+    operands,
+    region,
+    results,
+)
 
 _ALIGNMENTS = [None, *(f"{n} : i64" for n in (1, 2, 4, 16, 64))]
 _ATTRIBUTES = {

@@ -11,9 +11,9 @@ from gpumemlab.errors import ToolFailed
 from gpumemlab.ir import GENERIC_FORM, Op, parse_module
 from gpumemlab.ir.printer import print_op
 from gpumemlab.models.targets import LAYOUT_STRINGS
+from gpumemlab.verifier.hunt.execution.sandbox import calls, guards, lowering
+from gpumemlab.verifier.hunt.execution.sandbox.calls import WINDOW, Input
 from gpumemlab.verifier.hunt.execution.toolchain import Toolchain
-from tests.hunt.mutation import calls, guards, lowering
-from tests.hunt.mutation.calls import WINDOW, Input
 
 Job = tuple[Op, str, Input]  # a module, the name of a function in it, and what that is given
 

@@ -8,8 +8,16 @@ from itertools import count
 from gpumemlab.ir import Op
 from gpumemlab.ir.printer import print_op
 from gpumemlab.ir.types import MemRefType, read_type
-from tests.hunt.mutation import trees
-from tests.hunt.mutation.trees import Value, constant, fresh, op, operands, region, results
+from gpumemlab.verifier.hunt.execution.sandbox import trees
+from gpumemlab.verifier.hunt.execution.sandbox.trees import (
+    Value,
+    constant,
+    fresh,
+    op,
+    operands,
+    region,
+    results,
+)
 
 PASSES = (
     "expand-strided-metadata,lower-affine,arith-expand,convert-scf-to-cf,finalize-memref-to-llvm,"
