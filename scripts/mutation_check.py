@@ -1,12 +1,14 @@
-"""Holds the verifier's verdicts on 20,000 mutants against runs of both sides. Exits 1 on a disagreement.
+"""Holds the verifier's verdicts on mutants against runs of both sides. Exits 1 on a disagreement.
 
-python scripts/mutation_check.py [MUTANTS] [SEED]
+python scripts/mutation_check.py [MUTANTS] [SEED] [--planted small|kernels]
 """
 
+import argparse
+import os
 import sys
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from random import Random
 
@@ -15,11 +17,21 @@ from hypothesis.configuration import set_hypothesis_home_dir
 sys.path.insert(0, str(Path(__file__).parents[1]))  # the mutants are made of the tests' pairs
 
 from gpumemlab import tools
+from gpumemlab.verifier.decide import STRICT
+from gpumemlab.verifier.hunt.execution.sandbox.claims import never_run
 from gpumemlab.verifier.hunt.execution.sandbox.oracle import Oracle
 from tests.hunt.mutation import check, seeds
+from tests.verifier.kernels import KERNELS, SMALL
 
-BATCH = 500
-PROGRAMS = 60  # generated afresh for each pass, in each batch
+BATCH = 250
+PROGRAMS = 20  # generated afresh of each kind, in each batch
+FOLDERS = {"small": SMALL, "kernels": KERNELS}
+OLD_SHARE = 50  # one mutant in this many is of the ops that only MLIR 19 has
+
+
+@cache
+def steps(folder: Path, version: int) -> list[check.Pair]:
+    return seeds.lowered(tools.find("mlir-opt", version), folder.glob("*.mlir"))
 
 
 @cache
@@ -27,22 +39,41 @@ def written_pairs() -> list[check.Pair]:
     return seeds.parsed(tools.find("mlir-opt", 22), seeds.written())
 
 
-def batch(key: str, size: int) -> check.Tally:
+def batch(planted: str | None, key: str, size: int) -> check.Tally:
     tool, dice, tally = tools.find("mlir-opt", 22), Random(key), check.Tally()
+    if planted:
+        _check(check.planted, steps(FOLDERS[planted], 22), size, 22, dice, tally)
+        return tally
     with tempfile.TemporaryDirectory() as scratch:
         set_hypothesis_home_dir(scratch)
-        pairs, drawn = written_pairs() + seeds.generated(tool, PROGRAMS, key), []
-        while len(drawn) < size:
-            drawn += check.mutants(tool, dice.sample(pairs, min(len(pairs), size - len(drawn))), dice)
-        check.check(drawn, Oracle(tool, Path(scratch)), dice, tally)
+        pairs = written_pairs() + steps(SMALL, 22) * 2 + seeds.generated(tool, PROGRAMS, key)
+    _check(check.mutants, pairs, size - size // OLD_SHARE, 22, dice, tally)
+    _check(check.mutants, steps(SMALL / "19", 19), size // OLD_SHARE, 19, dice, tally)
     return tally
 
 
-def main(total: int = 20_000, seed: int = 0) -> int:
-    sizes = {f"{seed}.{start}": min(BATCH, total - start) for start in range(0, total, BATCH)}
-    tally = check.Tally()
+def _check(
+    mutate, pairs: list[check.Pair], size: int, version: int, dice: Random, tally: check.Tally
+) -> None:
+    tool, drawn = tools.find("mlir-opt", version), []
+    while len(drawn) < size:
+        drawn += mutate(tool, dice.choices(pairs, k=size - len(drawn)), dice)
+    check.check(drawn, Oracle(tool), dice, tally, partial(check.verdict_on, major=version))
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("mutants", type=int, nargs="?", default=20_000)
+    parser.add_argument("seed", type=int, nargs="?", default=0)
+    parser.add_argument(
+        "--planted", choices=FOLDERS, help="only plant faults in the steps of these lowerings"
+    )
+    options, tally = parser.parse_args(), check.Tally()
+    os.environ[STRICT] = "1"  # a fault in the verifier must not pass for an `unknown`
+    starts = range(0, options.mutants, BATCH)
+    sizes = {f"{options.seed}.{start}": min(BATCH, options.mutants - start) for start in starts}
     with ProcessPoolExecutor() as pool:
-        for part in pool.map(batch, sizes, sizes.values()):
+        for part in pool.map(partial(batch, options.planted), sizes, sizes.values()):
             tally.add(part)
             print(*(f"disagreement: {each}\n" for each in part.disagreements), sep="", end="", flush=True)
             counts = tally.verdicts.total(), tally.executed.total(), len(tally.disagreements)
@@ -54,8 +85,10 @@ def main(total: int = 20_000, seed: int = 0) -> int:
     print(
         f"\n{len(tally.distinct):,} of the mutants are different. Disagreements: {len(tally.disagreements)}."
     )
+    if not options.planted:
+        print(f"Ops with a meaning that no such run reached: {', '.join(never_run(tally.ops)) or 'none'}.")
     return int(bool(tally.disagreements))
 
 
 if __name__ == "__main__":
-    sys.exit(main(*map(int, sys.argv[1:])))
+    sys.exit(main())

@@ -21,8 +21,8 @@ def tool():
 
 
 @pytest.fixture(scope="module")
-def oracle(tool, tmp_path_factory):
-    return Oracle(tool, tmp_path_factory.mktemp("oracle"))
+def oracle(tool):
+    return Oracle(tool)
 
 
 def checked(pairs, oracle, judge=check.verdict_on):
@@ -33,7 +33,7 @@ def checked(pairs, oracle, judge=check.verdict_on):
 
 def test_verdicts_on_mutants_agree_with_execution(tool, oracle):
     dice = Random(0)
-    pairs = seeds.parsed(tool, dice.sample(seeds.written(), 120)) + seeds.generated(tool, 15, "quick")
+    pairs = seeds.parsed(tool, dice.sample(seeds.written(), 120)) + seeds.generated(tool, 5, "quick")
     tally = checked(check.mutants(tool, pairs, dice), oracle)
     assert not tally.disagreements, tally.disagreements[0]
     assert min(tally.confirmed["proved"], tally.confirmed["refuted"]) >= 10

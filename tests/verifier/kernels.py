@@ -10,6 +10,7 @@ from pathlib import Path
 from gpumemlab import tools
 
 KERNELS = Path(__file__).parents[1] / "cases" / "kernels"
+SMALL = KERNELS.with_name("small")  # quick to run in full, and between them they have every op with a meaning
 MLIR = 22
 
 
@@ -29,6 +30,8 @@ def pipeline(kernel: Path) -> list[str]:
         name: body.split() for name, body in re.findall(r"^\[(\w+)\]\n([^[]*)", listing, re.MULTILINE)
     }
     entry = kernel.read_text(encoding="utf-8").splitlines()[0].removeprefix("// pipeline:").strip()
+    if entry not in sections:  # it lists its own
+        return entry.split()
     return sections[entry] + (sections["launch"] if entry == "parallel" else [])
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import combinations
 from random import Random
 
 from gpumemlab.ir import Block, Op, parse_module
@@ -36,7 +37,17 @@ _ATTRIBUTES = {
     r"llvm\.getelementptr": ("noWrapFlags", [f"{n} : i32" for n in (0, 2, 3, 4, 7)]),
     r"memref\.atomic_rmw": ("kind", [f"{n} : i64" for n in (1, 2, 3, 6, 7, 10, 11, 13, 14, 15)]),
     r"scf\.for": ("unsignedCmp", [None, "unit"]),
-    r"gpu\.(thread_id|block_id|block_dim)": ("dimension", [f"#gpu<dim {axis}>" for axis in "xy"]),
+    r"gpu\.\w+_(id|dim)": ("dimension", [f"#gpu<dim {axis}>" for axis in "xyz"]),
+    r"gpu\.shuffle": ("mode", [f"#gpu<shuffle_mode {mode}>" for mode in ("xor", "up", "down", "idx")]),
+    r"nvvm\.shfl\.sync": ("kind", [f"#nvvm<shfl_kind {kind}>" for kind in ("bfly", "up", "down", "idx")]),
+    r"llvm\.atomicrmw": ("bin_op", [f"{n} : i64" for n in (0, 1, 2, 6, 7, 11, 12)]),
+    r"llvm\.fcmp": ("predicate", [f"{n} : i64" for n in range(1, 14)]),
+    r"affine\.linearize_index": ("disjoint", ["true", "false"]),
+    r"vector\.transfer_\w+": (
+        "in_bounds",
+        ["[true]", "[false]", "[true, true]", "[true, false]", "[false, true]"],
+    ),
+    r"vector\.reduction": ("kind", [f"#vector.kind<{kind}>" for kind in ("add", "mul", "xor", "maxsi")]),
 }
 _FAMILIES = [
     [f"{dialect}.{name}" for name in names.split()]
@@ -47,14 +58,25 @@ _FAMILIES = [
         ("arith", "index_cast index_castui"),
         ("arith", "addf subf mulf"),
         ("llvm", "add sub mul shl"),
+        ("index", "add sub mul and or xor shl shrs shru maxs maxu mins minu"),
+        ("index", "divs divu ceildivs ceildivu floordivs rems remu"),
+        ("affine", "min max"),
         ("llvm", "udiv sdiv lshr ashr"),
+        ("llvm", "and or xor urem srem"),
+        ("llvm", "sext zext"),
+        ("llvm", "fadd fsub fmul fdiv"),
+        ("nvvm.read.ptx.sreg", "tid.x tid.y tid.z ctaid.x ctaid.y ctaid.z ntid.x ntid.y nctaid.x laneid"),
         ("llvm", "intr.memcpy intr.memmove"),
         ("llvm", "intr.lifetime.start intr.lifetime.end"),
         ("llvm", "mlir.undef mlir.poison mlir.zero"),
         ("memref", "alloc alloca"),
-        ("gpu", "thread_id block_id block_dim"),
+        ("gpu", "thread_id block_id block_dim grid_dim global_id"),
     ]
 ]
+_LISTS = re.compile(
+    r"(static_)?position|range|static_(basis|offsets|strides|output_shape)|map|condition|\w+BoundMap"
+    r"|mask(_dim_sizes)?|offsets|len|cases|case_values"
+)
 _SPACES = ["1", "3", "5", *(f"#gpu.address_space<{name}>" for name in ("global", "workgroup", "private"))]
 _ONCE = {"operandSegmentSizes": "array<i32: 1, 1, 1, 0>"}
 _LAUNCH = {
@@ -106,6 +128,53 @@ def change_number(spot: Spot) -> Op | None:
     number = spot.dice.choice([int(found[0]) + 1, int(found[0]) - 1, 0])
     return spot.put(
         [trees.with_attributes(spot.op, {key: f"{text[: found.start()]}{number}{text[found.end() :]}"})], 1
+    )
+
+
+def change_listed_number(spot: Spot) -> Op | None:
+    """In a position, a range, a map or the like."""
+    numbers = [
+        (key, found)
+        for key, text in spot.op.attributes.items()
+        if _LISTS.fullmatch(key)
+        for found in re.finditer(r"(?<![\w.-])\d+(?![\w.])", text)
+    ]
+    if not numbers:
+        return None
+    key, found = spot.dice.choice(numbers)
+    number = int(found[0]) + spot.dice.choice([1, -1])
+    text = f"{found.string[: found.start()]}{number}{found.string[found.end() :]}"
+    return spot.put([trees.with_attributes(spot.op, {key: text})], 1)
+
+
+def swap_operands(spot: Spot) -> Op | None:
+    old, types = list(spot.op.operands), spot.op.operand_types
+    pairs = [(a, b) for a, b in combinations(range(len(old)), 2) if types[a] == types[b] and old[a] != old[b]]
+    if not pairs:
+        return None
+    a, b = spot.dice.choice(pairs)
+    old[a], old[b] = old[b], old[a]
+    return spot.put([replace(spot.op, operands=tuple(old))], 1)
+
+
+def change_successor(spot: Spot) -> Op | None:
+    if not spot.op.successors:
+        return None
+    region = next(each for owner in spot.module.walk() for each in owner.regions if spot.block in each)
+    labels = list(spot.op.successors)
+    labels[spot.dice.randrange(len(labels))] = spot.dice.choice(region[1:]).label
+    return spot.put(
+        [replace(spot.op, successors=spot.dice.choice([tuple(labels), spot.op.successors[::-1]]))], 1
+    )
+
+
+def parallelize(spot: Spot) -> Op | None:
+    if spot.op.name != "scf.for" or spot.op.results:
+        return None
+    ((body,),) = spot.op.regions
+    ops = [*body.ops[:-1], op("scf.reduce")]
+    return spot.put(
+        [op("scf.parallel", operands(spot.op), (), region(ops, trees.arguments(body)), **_ONCE)], 1
     )
 
 
@@ -178,6 +247,10 @@ def drop(spot: Spot) -> Op | None:
     return trees.renamed(spot.put([], 1), {name: other[0] for name, other in others.items()})
 
 
+def drop_barrier(spot: Spot) -> Op | None:
+    return spot.put([], 1) if "barrier" in spot.op.name + spot.op.attributes.get("intrin", "") else None
+
+
 def repeat(spot: Spot) -> Op | None:
     """Run an op again, a little later."""
     if not (span := spot.span()) or spot.op.regions:
@@ -222,10 +295,14 @@ def add_free(spot: Spot) -> Op | None:
 
 
 def add_barrier(spot: Spot) -> Op | None:
-    inside = any(
-        spot.op in launch.walk() and spot.op is not launch for launch in spot.module.walk("gpu.launch")
+    owners = [each for each in spot.module.walk() if each is not spot.op and spot.op in each.walk()]
+    if any("nvvm.kernel" in each.attributes for each in owners):
+        return spot.put([op("nvvm.barrier0")])
+    return (
+        spot.put([op("gpu.barrier")])
+        if any(each.name in ("gpu.launch", "gpu.func") for each in owners)
+        else None
     )
-    return spot.put([op("gpu.barrier")]) if inside else None
 
 
 def _used_later(spot: Spot, span: Sequence[Op]) -> list[Value]:
@@ -355,7 +432,14 @@ SURROUNDINGS: list[Mutation] = [wrap, wrap, outline, add_caller, add_free, chang
 MUTATIONS: list[Mutation] = [
     *(change_attribute, change_attribute, change_number, change_op, change_operand, change_space),
     *(reorder, reorder, hoist, drop, repeat, add_access, add_access, add_free, add_barrier, wrap, outline),
+    *(change_listed_number, swap_operands, change_successor, parallelize),
 ]
+SLIPS: list[Mutation] = [
+    *(change_attribute, change_number, change_number, change_listed_number, change_listed_number, change_op),
+    *(change_operand, change_operand, swap_operands, swap_operands, change_successor, parallelize),
+    *(reorder, hoist, drop, drop, drop_barrier, repeat),
+]
+"""Those that are planted in the steps of a lowering."""
 
 
 def mutate(module: Op, mutation: Mutation, dice: Random) -> Op | None:

@@ -1,8 +1,9 @@
 """Makes LLVM IR tell the runtime of each access, and of each step that may be undefined or give poison."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import count
+from math import gcd
 
 from gpumemlab.ir.text import split
 
@@ -12,7 +13,17 @@ DECLARATIONS = """@rt_arguments = external global i8
 @rt_zeros = external global i8
 @rt_ones = external global i8
 declare void @rt_step()
-declare void @rt_sensitive()
+declare void @rt_doubt(i1)
+declare void @rt_undefined(i1)
+declare void @rt_require(i1)
+declare void @rt_combine(i64)
+declare void @rt_read_lane(ptr, i64, i64, i1, i64)
+declare void @rt_write_lane(ptr, i64, i64, i1, i64)
+declare void @rt_escape(ptr, ptr)
+declare ptr @rt_gift()
+declare ptr @rt_malloc(i64)
+declare void @rt_free(ptr)
+declare void @rt_memrefCopy(i64, ptr, ptr)
 declare void @rt_read(ptr, i64, i64, i32)
 declare void @rt_write(ptr, i64, i64, i32)
 declare void @rt_update(ptr, i64, i64)
@@ -20,18 +31,19 @@ declare void @rt_memcpy(ptr, i64, ptr, i64, i64)
 declare void @rt_memmove(ptr, i64, ptr, i64, i64)
 declare void @rt_memset(ptr, i64, i8, i64)
 declare ptr @rt_alloca(i64, i64, i64, i32)
-declare void @rt_global(ptr, i64, i32)
+declare void @rt_global(i64, i64, i32, ptr)
 declare void @rt_lifetime(ptr, i32)
 declare ptr @rt_save()
 declare void @rt_restore(ptr)
 declare ptr @rt_enter()
 declare void @rt_leave(ptr)
 declare void @rt_offset(ptr, ptr)
+declare void @rt_begin()
+declare void @rt_end()
 declare void @rt_emit()
 declare void @rt_main(ptr, ptr)
 """
 _FUNCTION = re.compile(r"^(define .*\{)\n((?:.*\n)*?)\}$", re.MULTILINE)
-_GLOBAL = re.compile(r"^@(\w+) = (?:\w+ )*?(global|constant) (\[.*?\](?= )|\w+) .*$", re.MULTILINE)
 _INSTRUCTION = re.compile(
     r" *(?:(%\S+) = )?(?:tail )?(\w+) ?"
     r"((?:(?:nsw|nuw|nusw|exact|disjoint|nneg|inbounds|volatile|atomic) )*)(.*)"
@@ -40,21 +52,15 @@ _ORDERING = re.compile(
     r'( syncscope\("\w*"\))?( (unordered|monotonic|acquire|release|acq_rel|seq_cst))+|, ![\w.]+ !\d+'
 )
 _FLOAT_BITS = {"half": 16, "bfloat": 16, "float": 32, "double": 64, "x86_fp80": 80, "ptr": 64}
+_COMMUTING = ("fadd", "add", "and", "or", "xor", "min", "max", "umin", "umax")  # runtime.c knows the first
 _SERIALS = count()
 
 
 def guarded(code: str) -> str:
-    code = re.sub(r"^(declare .*@llvm\.(mem|lifetime|stack)|.* @rt_keep_).*\n", "", code, flags=re.MULTILINE)
-    code = re.sub(r"@(malloc|free)\(", r"@rt_\1(", code)
+    code = re.sub(r"@(malloc|free|memrefCopy)\(", r"@rt_\1(", code)
+    replaced = "|".join([r"llvm\.(mem|lifetime|stack)", *re.findall(r"(rt_\w+)\(", DECLARATIONS)])
+    code = re.sub(rf"^(declare .*@({replaced})|.* @rt_keep_).*\n", "", code, flags=re.MULTILINE)
     return _FUNCTION.sub(lambda found: f"{found[1]}\n{_Function(found[2]).text()}\n}}", code)
-
-
-def globals_in(code: str) -> dict[str, str]:
-    """For each global, the call that makes it known to the runtime."""
-    return {
-        name: f"call void @rt_global(ptr @{name}, i64 {_size(type_)}, i32 {int(kind == 'constant')})"
-        for name, kind, type_ in _GLOBAL.findall(code)
-    }
 
 
 def _bits(type_: str) -> int | None:
@@ -63,13 +69,19 @@ def _bits(type_: str) -> int | None:
     return int(type_[1:]) if type_[0] == "i" else _FLOAT_BITS.get(type_)
 
 
-def _size(type_: str) -> str:
+def size_of(type_: str) -> str:
     return f"ptrtoint (ptr getelementptr ({type_}, ptr null, i32 1) to i64)"
 
 
 def _typed(text: str) -> tuple[str, str]:
-    type_, _, value = re.fullmatch(r"(<\d+ x \w+>|\w+)( )(.*)", text).groups()
+    type_, value = _match(r"(<\d+ x \w+>|\w+) (.*)", text)
     return type_, value
+
+
+def _match(pattern: str, text: str) -> tuple[str, ...]:
+    found = re.fullmatch(pattern, text)
+    assert found, text
+    return found.groups()
 
 
 class _Function:
@@ -80,7 +92,8 @@ class _Function:
     def text(self) -> str:
         for line in self.body.splitlines():
             if line.startswith(" ") and (found := _INSTRUCTION.fullmatch(line)):
-                self.lines += list(self.instruction(line, found[1], found[2], found[3].split(), found[4]))
+                for each in self.instruction(line, found[1], found[2], found[3].split(), found[4]):
+                    self.lines.append(each)
             else:
                 self.lines.append(line)
         return "\n".join(self.lines)
@@ -100,18 +113,22 @@ class _Function:
     def wide(self, operand: str, how: str = "zext") -> str:
         type_, value = _typed(operand)
         return (
-            value if type_ == "i64" else self.let(f"{how if _bits(type_) < 64 else 'trunc'} {operand} to i64")
+            value
+            if type_ == "i64"
+            else self.let(f"{how if (_bits(type_) or 0) < 64 else 'trunc'} {operand} to i64")
         )
 
     def access(self, type_: str, pointer: str, alignment: str) -> str:
         bits = _bits(type_)
         if re.search(r"\bi(\d+)\b", type_) and any(int(n) % 8 for n in re.findall(r"\bi(\d+)\b", type_)):
             self.tell("doubt", "", "true")  # its spare bits are not specified
-        size = (bits + 7) // 8 if bits else _size(type_)
+        size = (bits + 7) // 8 if bits else size_of(type_)
         return f"{pointer}, i64 {size}, i64 {alignment.removeprefix('align ')}"
 
     def instruction(self, line: str, result: str, opcode: str, flags: list[str], rest: str) -> Iterator[str]:
         atomic = int("atomic" in flags)
+        if atomic:
+            yield "call void @rt_combine(i64 0)"
         match opcode:
             case "load":
                 type_, pointer, alignment = split(_ORDERING.sub("", rest))
@@ -126,20 +143,30 @@ class _Function:
                 first, value, *_, alignment = split(rest)
                 pointer = first[first.index("ptr ") :]
                 access = self.access(_typed(value)[0], pointer, alignment)
-                commutes = re.match(r"(add|and|x?or|u?min|u?max) ", first)
-                if not commutes or len(re.findall(rf"{result}\b", self.body)) > 1:
-                    yield "call void @rt_sensitive()"
+                operation, unused = first.split()[0], len(re.findall(rf"{result}\b", self.body)) == 1
+                kind = 1 + _COMMUTING.index(operation) if unused and operation in _COMMUTING else 0
+                yield f"call void @rt_combine(i64 {kind})"
                 yield f"call void @rt_read({access}, i32 1)"
                 yield line.replace(pointer, "ptr @rt_loaded", 1)
                 yield f"call void @rt_update({access})"
             case "alloca":
                 type_, *number, alignment = split(rest)
                 sizes = (
-                    f"i64 {self.wide(number[0]) if number else 1}, i64 {_size(type_)}, i64 {alignment[6:]}"
+                    f"i64 {self.wide(number[0]) if number else 1}, i64 {size_of(type_)}, i64 {alignment[6:]}"
                 )
                 yield f"{result} = call ptr @rt_alloca({sizes}, i32 {int(result not in self.start_dead)})"
-            case "call" if intrinsic := re.fullmatch(r"\w+ @llvm\.(\w+)\.?(\w*)\S*?\((.*)\)", rest):
-                yield self.intrinsic(result, intrinsic[1], intrinsic[2], split(intrinsic[3])) or line
+            case "call" if intrinsic := re.fullmatch(r"(.*?) @llvm\.(\w+)\.?(\w*)\S*?\((.*)\)", rest):
+                type_, name, variant, arguments = *intrinsic.groups()[:3], split(intrinsic[4])
+                if name == "masked":
+                    yield from self.masked(
+                        result, variant, [each for each in arguments if each[:4] != "i32 "]
+                    )
+                    return
+                yield self.intrinsic(result, name, variant, arguments) or line
+                self.doubt_nan(type_, result)
+            case "call" if library := re.match(r"(float|double) @(?!m\d+_)", rest):
+                yield line
+                self.doubt_nan(library[1], result)
             case "getelementptr" if flags:
                 yield f"{result} = getelementptr {rest}"
                 yield from self.steps(flags, *split(rest))
@@ -153,11 +180,17 @@ class _Function:
                 type_, lane = _typed(split(rest)[-1])
                 self.tell("doubt", "", self.let(f"icmp uge {type_} {lane}, {rest[1:].split()[0]}"))
                 yield line
-            case "fadd" | "fsub" | "fmul" | "fdiv":  # which NaN it gives is not specified
+            case "fadd" | "fsub" | "fmul" | "fdiv" | "frem":  # which NaN it gives is not specified
                 plain = re.sub(r"^((fast|nnan|ninf|nsz|arcp|contract|afn|reassoc) )*", "", rest)
-                type_, value = _typed(plain)[0], self.let(f"{opcode} {plain}")
-                self.tell("doubt", type_, self.let(f"fcmp uno {type_} {value}, {value}"))
+                self.doubt_nan(_typed(plain)[0], self.let(f"{opcode} {plain}"))
                 yield line
+            case "fptosi" | "fptoui":  # what does not fit is poison
+                operand, integer = rest.rsplit(" to ", 1)
+                type_, value = _typed(operand)
+                yield f"{result} = call {integer} @llvm.{opcode}.sat({operand})"
+                back = self.let(f"{opcode[4:]}tofp {integer} {result} to {type_}")
+                whole = self.let(f"call {type_} @llvm.trunc({operand})")
+                self.tell("doubt", type_, self.let(f"fcmp une {type_} {whole}, {back}"))
             case "trunc" | "zext" if flags:
                 self.conversion(opcode, flags, *rest.rsplit(" to ", 1))
                 yield f"{result} = {opcode} {rest}"
@@ -168,7 +201,36 @@ class _Function:
             case _:
                 yield line
 
-    def intrinsic(self, result: str, name: str, variant: str, arguments: list[str]) -> str | None:
+    def doubt_nan(self, type_: str, value: str) -> None:
+        if re.fullmatch(r"(<\d+ x )?(half|bfloat|float|double)>?", type_):
+            self.tell("doubt", type_, self.let(f"fcmp uno {type_} {value}, {value}"))
+
+    def masked(self, result: str, variant: str, arguments: list[str]) -> Iterator[str]:
+        """A masked load, store, gather or scatter, lane by lane."""
+        reads = variant in ("load", "gather", "expandload")
+        vector, place, mask = (arguments[n] for n in ((2, 0, 1) if reads else (0, 1, 2)))
+        type_, lanes, element = _match(r"(<(\d+) x (\w+)>) .*", vector)
+        stated = re.search(r"align (\d+) ", place)
+        place, alignment = place.replace(stated[0], "") if stated else place, int(stated[1]) if stated else 1
+        size, taken = (_bits(element) or 0) // 8, "0"
+        self.tell("doubt", "", str(not size).lower())
+        yield f"store {vector}, ptr @rt_loaded, align 1"
+        for lane in range(int(lanes)):
+            on = self.let(f"extractelement {mask}, i32 {lane}")
+            if variant in ("gather", "scatter"):
+                address, claim = self.let(f"extractelement {place}, i32 {lane}"), alignment
+            elif variant in ("load", "store"):
+                address = self.let(f"getelementptr {element}, {place}, i64 {lane}")
+                claim = gcd(alignment, lane * size)
+            else:
+                address, claim = self.let(f"getelementptr {element}, {place}, i64 {taken}"), 1
+                taken = self.let(f"add i64 {taken}, {self.wide(f'i1 {on}')}")
+            what = "read" if reads else "write"
+            yield f"call void @rt_{what}_lane(ptr {address}, i64 {size}, i64 {claim}, i1 {on}, i64 {lane})"
+        if reads:
+            yield f"{result} = load {type_}, ptr @rt_loaded, align 1"
+
+    def intrinsic(self, result: str, name: str, variant: str, arguments: Sequence[str]) -> str | None:
         def pointer(text: str) -> str:
             stated = re.search(r"align (\d+) ", text)
             return f"{text.replace(stated[0], '')}, i64 {stated[1]}" if stated else f"{text}, i64 1"
@@ -185,6 +247,8 @@ class _Function:
                 return f"{result} = call ptr @rt_save()"
             case "stackrestore":
                 return f"call void @rt_restore({arguments[0]})"
+            case "trap":
+                return "call void @rt_require(i1 false)"
             case "assume":
                 return f"call void @rt_undefined(i1 {self.let(f'xor {arguments[0]}, true')})"
         return None
@@ -193,7 +257,9 @@ class _Function:
         """Each partial sum of a GEP must stay in bounds, and no index may be long enough to wrap."""
         for number, index in enumerate(indices):
             width, value = _typed(index)
-            if _bits(width) >= 64:
+            if "<" in base + width:
+                return
+            if (_bits(width) or 0) >= 64:
                 self.tell(
                     "doubt", "", self.let(f"icmp ugt {width} {self.let(f'add {index}, {2**40}')}, {2**41}")
                 )
@@ -213,7 +279,7 @@ class _Function:
                 self.tell("doubt", type_, self.let(f"icmp ne {type_} {back}, {value}"))
 
     def arithmetic(self, opcode: str, flags: list[str], type_: str, a: str, b: str) -> None:
-        bits = int(re.search(r"i(\d+)", type_)[1])
+        bits = int(_match(r".*i(\d+)>?", type_)[0])
 
         def compare(predicate: str, value: str, number: int) -> str:
             other = f"splat (i{bits} {number})" if type_[0] == "<" else number

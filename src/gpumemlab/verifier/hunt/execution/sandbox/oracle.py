@@ -2,8 +2,9 @@
 
 import re
 import tempfile
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from functools import cache
+from importlib.resources import files
 from pathlib import Path
 
 from gpumemlab import tools
@@ -11,142 +12,103 @@ from gpumemlab.errors import ToolFailed
 from gpumemlab.ir import GENERIC_FORM, Op, parse_module
 from gpumemlab.ir.printer import print_op
 from gpumemlab.models.targets import LAYOUT_STRINGS
-from gpumemlab.verifier.hunt.execution.sandbox import calls, guards, lowering
-from gpumemlab.verifier.hunt.execution.sandbox.calls import WINDOW, Input
+from gpumemlab.verifier.hunt.execution.sandbox import calls, guards, lowering, marks, runnable
+from gpumemlab.verifier.hunt.execution.sandbox.inputs import Input
+from gpumemlab.verifier.hunt.execution.sandbox.runs import Run
 from gpumemlab.verifier.hunt.execution.toolchain import Toolchain
 
 Job = tuple[Op, str, Input]  # a module, the name of a function in it, and what that is given
+_NEEDS_FIRST_PASSES = ("affine.", "scf.forall")
 
 
-@dataclass(frozen=True)
-class Run:
-    printed: Sequence[str]  # external calls and frees in order, then the results
-    ending: str  # returned, stopped (by an assertion or exit), undefined, misaligned or unfinished
-    doubtful: bool  # it made poison, read what was never written, or made a promise that is not checked
-    racy: bool
-    scheduled: bool  # its threads' atomics met, and could have come in another order
-    sensitive: bool  # it has an atomic that would show that order
-    touched: frozenset[str]  # these three are of the caller's memory
-    written: frozenset[str]
-    changed: dict[str, str]
-
-    @classmethod
-    def parse(cls, line: str) -> "Run":
-        printed, (ending, *flags), touched, written, changed = map(str.split, line.split("|"))
-        cells = dict(each.split("=") for each in changed)
-        return cls(
-            printed, ending, *(flag == "1" for flag in flags), frozenset(touched), frozenset(written), cells
-        )
-
-    @property
-    def is_clean(self) -> bool:
-        return self.ending == "returned" and not self.doubtful
-
-
-def difference(before: Run, after: Run, given: Input) -> str | None:
-    """What AFTER does that a clean run of BEFORE does not allow."""
-    if after.ending == "unfinished":
-        return None
-    if after.ending != "returned":
-        return f"AFTER's run is {after.ending}"
-    if after.racy and not before.racy:
-        return "AFTER has a race"
-    depends_on_order = before.racy or (before.scheduled and before.sensitive)
-    if not depends_on_order and (other := _other_value(before, after)):
-        return other
-    if stray := [place for place in after.touched - before.touched if int(place, 16) not in given.elements]:
-        return f"AFTER touches byte {min(stray)}, which may not exist"
-    if _buffers(after.written) - _buffers(before.written):
-        return "AFTER writes to a buffer that may be constant"
-    return None
-
-
-def _other_value(before: Run, after: Run) -> str | None:
-    if after.printed != before.printed:
-        return f"AFTER calls, frees or returns {after.printed}, not {before.printed}"
-    for place in sorted({*before.changed, *after.changed}):
-        expected, actual = (run.changed.get(place, "unchanged") for run in (before, after))
-        if expected not in ("?", actual):
-            return f"byte {place} is {actual}, not {expected}"
-    return None
-
-
-def _buffers(places: frozenset[str]) -> set[int]:
-    return {(int(place, 16) + WINDOW // 2) // WINDOW for place in places}
+@cache
+def _runtime(clang: tools.Tool) -> bytes:
+    source = files(__package__).joinpath("runtime.c")
+    with tempfile.TemporaryDirectory() as folder:
+        library = Path(folder) / "runtime.so"
+        tools.execute(
+            clang, ["-O1", "-w", "-shared", "-fPIC", str(source), "-lm", "-o", str(library)]
+        ).checked()
+        return library.read_bytes()
 
 
 class Oracle:
-    def __init__(self, mlir_opt: tools.Tool, folder: Path) -> None:
-        self.toolchain, self.runtime = Toolchain(mlir_opt), folder / "runtime.so"
+    def __init__(self, mlir_opt: tools.Tool) -> None:
+        self.toolchain = Toolchain(mlir_opt)
         self.failures: list[str] = []
-        source = Path(__file__).with_name("runtime.c")
-        flags = ["-O1", "-w", "-shared", "-fPIC", str(source), "-o", str(self.runtime)]
-        tools.execute(self.toolchain.beside("clang"), flags).checked()
 
     def run(self, jobs: Sequence[Job]) -> list[Run | None]:
         """None where the module cannot be lowered or compiled."""
-        modules = list(dict.fromkeys(module for module, _, _ in jobs))
-        found = self._halving(modules, lambda some: self._run([job for job in jobs if job[0] in some]))
-        return [found.get((module, name, id(given))) for module, name, given in jobs]
+        found = self._halving(list(dict.fromkeys(module for module, _, _ in jobs)), jobs)
+        return [found.get(job) for job in jobs]
 
-    def _halving(self, modules: Sequence[Op], attempt: Callable[[set[Op]], dict]) -> dict:
+    def _halving(self, modules: Sequence[Op], jobs: Sequence[Job]) -> dict[Job, Run]:
+        chosen = set(modules)
+        jobs = [job for job in jobs if job[0] in chosen]
         try:
-            return attempt(set(modules)) if modules else {}
+            return dict(zip(jobs, self._run(modules, jobs), strict=True)) if jobs else {}
         except ToolFailed as failure:
             if len(modules) == 1:
                 self.failures.append(f"{failure}\n{print_op(modules[0])}")
                 return {}
         half = len(modules) // 2
-        return self._halving(modules[:half], attempt) | self._halving(modules[half:], attempt)
+        return self._halving(modules[:half], jobs) | self._halving(modules[half:], jobs)
 
     def _mlir_opt(self, passes: str, text: str, *flags: str) -> str:
-        arguments = [f"--pass-pipeline=builtin.module({passes})", "--mlir-disable-threading", *flags]
+        common = ("--mlir-disable-threading", "--allow-unregistered-dialect")
+        arguments = [f"--pass-pipeline=builtin.module({passes})", *common, *flags]
         return tools.execute(self.toolchain.mlir_opt, arguments, text).checked().stdout
 
-    def _without_affine(self, modules: Sequence[Op]) -> dict[Op, Op]:
-        affine = [module for module in modules if any(op.name.startswith("affine.") for op in module.walk())]
-        text = f"module {{\n{''.join(map(print_op, affine))}}}"
-        lowered = parse_module(self._mlir_opt("lower-affine", text, *GENERIC_FORM)).children if affine else ()
-        return {module: module for module in modules} | dict(zip(affine, lowered, strict=True))
-
-    def _run(self, jobs: Sequence[Job]) -> dict[tuple[Op, str, int], Run]:
-        modules = self._without_affine(list(dict.fromkeys(module for module, _, _ in jobs)))
-        prefixes = {module: f"m{number}_" for number, module in enumerate(modules)}
-        text = "".join(lowering.for_host(modules[module], prefix) for module, prefix in prefixes.items())
-        header = f'module attributes {{llvm.data_layout = "{LAYOUT_STRINGS[calls.TARGET]}"}}'
-        code = self.toolchain.to_llvm(
-            self._mlir_opt(lowering.PASSES, f"{header} {{\n{lowering.declarations(text)}{text}}}")
-        )
-        setups = guards.globals_in(code)
-        parts = [
-            re.sub(r"^declare .*@m\d+_.*", "", guards.guarded(code), flags=re.MULTILINE),
-            guards.DECLARATIONS,
+    def _after_first_passes(self, modules: Sequence[Op]) -> list[Op]:
+        some = [
+            each for each in modules if any(op.name.startswith(_NEEDS_FIRST_PASSES) for op in each.walk())
         ]
+        text = f"module {{\n{''.join(map(print_op, some))}}}"
+        lowered = (
+            parse_module(self._mlir_opt(lowering.FIRST_PASSES, text, *GENERIC_FORM)).children if some else ()
+        )
+        changed = dict(zip(some, lowered, strict=True))
+        return [changed.get(each, each) for each in modules]
+
+    def _llvm(self, modules: Sequence[Op], prefixes: Sequence[str]) -> str:
+        declarations: dict[str, str] = {}
+        pairs = zip(self._after_first_passes(modules), prefixes, strict=True)
+        text = "".join(lowering.for_host(module, prefix, declarations) for module, prefix in pairs)
+        header = f'module attributes {{llvm.data_layout = "{LAYOUT_STRINGS[calls.TARGET]}"}} {{'
+        whole = "\n".join([header, lowering.in_one_space("\n".join(declarations.values())), text, "}"])
+        code = guards.guarded(self.toolchain.to_llvm(self._mlir_opt(lowering.PASSES, whole)))
+        return re.sub(r"^declare .*@m\d+_.*", "", code, flags=re.MULTILINE)
+
+    def _run(self, modules: Sequence[Op], jobs: Sequence[Job]) -> list[Run]:
+        prefixes = {module: f"m{number}_" for number, module in enumerate(modules)}
+        marked = {module: marks.marked(module) for module in modules}
+        code = self._llvm([module for module, _ in marked.values()], list(prefixes.values()))
+        shared = {prefixes[module] + name for module in modules for name in lowering.shared_globals(module)}
+        code, setups = calls.placed_globals(code, shared)
+        parts, lines, numbers = [code, guards.DECLARATIONS], [], dict[str, int]()
         for module, prefix in prefixes.items():
-            external = (op for op in module.children if op.name.endswith(".func") and not op.regions[0])
-            parts += (calls.stub(prefix + op.symbol, op) for op in external)
-        numbers: dict[str, int] = {}
-        lines = []
+            functions = runnable.functions(module).items()
+            parts += (calls.stub(prefix + name, op) for name, op in functions if not op.regions[0])
         for module, name, given in jobs:
             if (symbol := prefixes[module] + name) not in numbers:
                 numbers[symbol] = len(numbers)
-                function = next(op for op in module.children if op.symbol == name)
                 setup = [call for key, call in setups.items() if key.startswith(prefixes[module])]
-                parts.append(calls.caller(symbol, function, setup))
+                parts.append(calls.caller(symbol, runnable.functions(module)[name], setup))
             leaves = (f"{leaf >> 64 & 2**64 - 1:x} {leaf & 2**64 - 1:x}" for leaf in given.leaves)
             cells = (f"{address:x} {value:x}" for address, value in given.cells.items())
-            counts = f"{numbers[symbol]} {given.pattern} {len(given.leaves)} {len(given.cells)}"
-            lines.append(" ".join([counts, *leaves, *cells]))
-        with tempfile.NamedTemporaryFile("w", dir=self.runtime.parent) as file:
-            file.write("\n".join(lines))
-            file.flush()
-            code = re.sub(r" addrspace\(\d+\)", "", "\n".join([*parts, _main(list(numbers))]))
-            flags = ["-O0", "--fast-isel", f"--dlopen={self.runtime}", "-", file.name]
-            printed = tools.execute(self.toolchain.lli, flags, code).checked().stdout.splitlines()
-        return {
-            (module, name, id(given)): Run.parse(line)
-            for (module, name, given), line in zip(jobs, printed, strict=True)
-        }
+            counts = numbers[symbol], given.pattern, len(given.leaves), len(given.cells), *given.grid
+            lines.append(" ".join([*map(str, counts), *leaves, *cells]))
+        printed = self._execute("\n".join([*parts, _main(list(numbers))]), lines)
+        return [Run.parse(line, marked[job[0]][1]) for job, line in zip(jobs, printed, strict=True)]
+
+    def _execute(self, code: str, jobs: Sequence[str]) -> list[str]:
+        with tempfile.TemporaryDirectory() as folder:
+            library, listing = Path(folder) / "runtime.so", Path(folder) / "jobs"
+            library.write_bytes(_runtime(self.toolchain.beside("clang")))
+            listing.write_text("\n".join(jobs), encoding="utf-8")
+            flags = ["-O0", "--fast-isel", f"--dlopen={library}", "-", str(listing)]
+            output = tools.execute(self.toolchain.lli, flags, re.sub(r" addrspace\(\d+\)", "", code))
+        return output.checked().stdout.splitlines()
 
 
 def _main(symbols: Sequence[str]) -> str:

@@ -5,9 +5,11 @@ from dataclasses import replace
 from itertools import count
 
 from gpumemlab.ir import Block, Op
+from gpumemlab.ir.ops import Region
 
 Value = tuple[str, str]  # its name and its type
 _SERIALS = count()
+_PREDICATES = ("eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge")
 
 
 def fresh(type_: str) -> Value:
@@ -21,7 +23,12 @@ def several(types: Sequence[str]) -> list[Value]:
 
 
 def op(
-    name: str, operands: Sequence[Value] = (), results: Sequence[Value] = (), *regions, **attributes
+    name: str,
+    operands: Sequence[Value] = (),
+    results: Sequence[Value] = (),
+    /,
+    *regions: Region,
+    **attributes: str,
 ) -> Op:
     (used, used_types), (made, made_types) = (
         tuple(zip(*each, strict=True)) or ((), ()) for each in (operands, results)
@@ -49,11 +56,41 @@ def arguments(of: Block) -> list[Value]:
     return list(zip(of.arguments, of.argument_types, strict=True))
 
 
-def constant(ops: list[Op], number: int, type_: str = "index") -> Value:
-    """Appends the constant to `ops`."""
+def let(ops: list[Op], name: str, used: Sequence[Value], type_: str = "index", /, **attributes: str) -> Value:
+    """Appends an op with one result to `ops`."""
     value = fresh(type_)
-    ops.append(op("arith.constant", (), [value], value=f"{number} : {type_}"))
+    ops.append(op(name, used, [value], **attributes))
     return value
+
+
+def constant(ops: list[Op], number: int, type_: str = "index") -> Value:
+    return let(ops, "arith.constant", (), type_, value=f"{number} : {type_}")
+
+
+def compare(ops: list[Op], predicate: str, left: Value, right: Value) -> Value:
+    return let(ops, "arith.cmpi", [left, right], "i1", predicate=f"{_PREDICATES.index(predicate)} : i64")
+
+
+def tell(ops: list[Op], function: str, *given: Value | int) -> None:
+    """Appends a call to the runtime. Until the last moment it is an op of its own, which needs no symbol."""
+    ops.append(op(f"rt.{function}", _values(ops, given)))
+
+
+def ask(ops: list[Op], function: str, *given: Value | int, type_: str = "index") -> Value:
+    return let(ops, f"rt.{function}", _values(ops, given), type_)
+
+
+def doubt(ops: list[Op]) -> None:
+    tell(ops, "doubt", constant(ops, 1, "i1"))
+
+
+def _values(ops: list[Op], given: Sequence[Value | int]) -> list[Value]:
+    return [constant(ops, each) if isinstance(each, int) else each for each in given]
+
+
+def define(ops: list[Op], name: Value, value: Value) -> None:
+    """Gives a value a second name."""
+    ops.append(op("arith.select", [constant(ops, 1, "i1"), value, value], [name]))
 
 
 def with_attributes(old: Op, changes: Mapping[str, str | None]) -> Op:

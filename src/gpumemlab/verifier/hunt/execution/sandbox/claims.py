@@ -1,0 +1,151 @@
+"""Holds what a verdict claims against runs of both sides."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from random import Random
+
+from gpumemlab.ir import Op
+from gpumemlab.ir.text import split
+from gpumemlab.models.memref import MemRef
+from gpumemlab.verifier.hunt.execution.sandbox import inputs, runnable
+from gpumemlab.verifier.hunt.execution.sandbox.inputs import Fixed, Input
+from gpumemlab.verifier.hunt.execution.sandbox.oracle import Oracle
+from gpumemlab.verifier.hunt.execution.sandbox.runs import Run, difference
+from gpumemlab.verifier.report import FunctionReport, Report
+from gpumemlab.verifier.semantics.interpreter import MEANINGS
+
+INPUTS = 16  # for each public function of a proved pair
+INPUTS_OF_A_SHAPE = 4
+# Such an op must not overflow, and lowering keeps no trace of that promise.
+_EXACT = re.compile(r"affine\.(?!yield).*|scf\.(parallel|forall)")
+
+Observation = tuple[Run, Run, Input]
+
+
+@dataclass(frozen=True)
+class Claim:
+    before: Op
+    after: Op
+    report: Report
+    sample: Fixed | None = None  # arguments on which BEFORE is known to be defined
+    no_alias: bool = False
+
+
+@dataclass(frozen=True)
+class Finding:
+    """What the runs say of a claim."""
+
+    confirmed: bool
+    objection: str | None = None
+    given: Input | None = None  # on which a proof fails
+    ops: frozenset[str] = frozenset()  # those that were run in confirming it
+
+
+def hold(claims: Sequence[Claim], oracle: Oracle, dice: Random) -> list[Finding | None]:
+    """None where a side cannot be run, or where the verdict is `unknown`, which claims nothing."""
+    trials = [
+        list(_trials(claim, dice)) if runnable.can_run(claim.before) and runnable.can_run(claim.after) else []
+        for claim in claims
+    ]
+    jobs = [
+        (side, name, each)
+        for claim, some in zip(claims, trials, strict=True)
+        for name, *given in some
+        for side, each in zip((claim.before, claim.after), given, strict=True)
+    ]
+    runs, findings = iter(oracle.run(jobs)), list[Finding | None]()
+    for claim, some in zip(claims, trials, strict=True):
+        tried = [(next(runs), next(runs), given) for _, given, _ in some]
+        seen = [(before, after, given) for before, after, given in tried if before and after]
+        judge = _on_refutation if claim.report.verdict == "refuted" else _on_proof
+        findings.append(judge(seen) if seen else None)
+    return findings
+
+
+def _trials(claim: Claim, dice: Random) -> Iterator[tuple[str, Input, Input]]:
+    old, new = runnable.functions(claim.before), runnable.functions(claim.after)
+    for name, given in _inputs(claim, dice):
+        if name in new and new[name].regions[0] and (fitted := given.fitted(old[name], new[name])):
+            yield name, given, fitted
+
+
+def _inputs(claim: Claim, dice: Random) -> Iterator[tuple[str, Input]]:
+    module, verdict = claim.before, claim.report.verdict
+    reports = {".".join((*each.scope, each.name)): each for each in claim.report.functions}
+    known = {name: op for name, op in runnable.functions(module).items() if op.regions[0]}
+    if verdict == "refuted":
+        name, example = next(
+            (name, each.counterexample) for name, each in reports.items() if each.counterexample
+        )
+        if name in known and (given := inputs.of_counterexample(module, name, example)):
+            yield name, given
+    if verdict not in ("proved", "bounded"):
+        return
+    exact = any(_EXACT.fullmatch(op.name) for side in (module, claim.after) for op in side.walk())
+    apart = claim.no_alias or any("tbaa" in op.attributes for op in module.walk())
+    launched = {
+        re.sub("@", "", op.attributes["kernel"]).replace("::", ".") for op in module.walk("gpu.launch_func")
+    }
+    for name, function in known.items():
+        if name in launched or runnable.is_private(function):
+            continue
+        for number, fixed in enumerate(_shapes(claim, reports.get(name))):
+            wild = bool(number % 2) and not exact and fixed is None
+            yield (
+                name,
+                inputs.draw(module, name, dice, wild=wild, aliased=number > 0 and not apart, fixed=fixed),
+            )
+
+
+def _shapes(claim: Claim, report: FunctionReport | None) -> list[Fixed | None]:
+    """One for each run. None leaves every argument to chance."""
+    if report and report.verdict == "bounded":
+        return [read_shape(shape) for shape in report.shapes for _ in range(INPUTS_OF_A_SHAPE)]
+    if claim.report.verdict == "proved" or (report and report.verdict == "proved"):
+        return [claim.sample if number < INPUTS_OF_A_SHAPE else None for number in range(INPUTS)]
+    return []
+
+
+def read_shape(text: str) -> Fixed:
+    """From the words that a user reads, such as `%arg0 is 3x5, %arg1 = 4`."""
+    fixed: dict[int, int | Sequence[int] | MemRef] = {}
+    for part in split(text):
+        found = re.fullmatch(
+            r"%arg(\d+) (?:= (-?\d+)|is (.*?)(?: with strides \[(.*)\] and offset (-?\d+))?)", part
+        )
+        assert found, text
+        sizes = tuple(map(int, re.findall(r"\d+", found[3] or "")))
+        if found[5]:
+            fixed[int(found[1])] = MemRef(sizes, tuple(map(int, split(found[4]))), int(found[5]))
+        else:
+            fixed[int(found[1])] = int(found[2]) if found[2] else sizes
+    return fixed
+
+
+def _on_proof(seen: Sequence[Observation]) -> Finding:
+    clean = [each for each in seen if each[0].is_defined and each[1].ending != "unfinished"]
+    for before, after, given in clean:
+        if how := difference(before, after, given):
+            return Finding(False, how, given)
+    return Finding(
+        bool(clean), ops=frozenset(name for before, after, _ in clean for name in before.ops | after.ops)
+    )
+
+
+def _on_refutation(seen: Sequence[Observation]) -> Finding:
+    ((before, after, given),) = seen
+    if before.ending == "undefined" and not before.doubtful:
+        return Finding(False, "BEFORE is undefined on that input")
+    if before.is_clean and difference(before, after, given):
+        return Finding(True, ops=before.ops | after.ops)
+    alike = before.is_clean and after.is_clean and after.written <= before.written
+    hidden = any(run.racy or run.scheduled for run in (before, after))
+    return Finding(False, "both sides run alike on that input" if alike and not hidden else None)
+
+
+def never_run(ops: set[str]) -> list[str]:
+    """The ops with a meaning that are not among these."""
+    return sorted(MEANINGS.keys() - ops - {""})
