@@ -50,12 +50,12 @@ def _confirmation(program: Specimen, function: FunctionReport, judge: Judge) -> 
             return outcome
     try:
         # A judge of its own leaves the batch of the hunt's judge as it is.
-        (difference,) = observe([program], Judge(judge.tool, judge.passes))
+        (difference,) = observe([program], Judge(judge.tool, judge.passes, judge.no_alias))
     except GpumemlabError as obstacle:
         return (
             f"not run: llc did not compile this program, to confirm the fault: {obstacle}"
             if reads_ptx
             else outcome
         )
-    how = "in llc's output" if reads_ptx else "run on lli with guard bytes around each alloca"
+    how = "in llc's output" if reads_ptx else "run on lli with every access checked"
     return outcome if difference in (None, NOT_LOWERED) else f"confirmed: {how}, {difference}"

@@ -33,6 +33,8 @@ class Grower(ABC):
     counters: tuple[str, ...] = ()
     buffers: tuple[str, ...] = ("a", "b")
     tame: bool = False  # many passes touch only perfect nests of plain accesses
+    habit: int = 0  # says which kind of loop most of them are
+    allocating: bool = False  # often, and not just now and then
     places: list[Place] = field(default_factory=list)  # drawn so far, and apt to be drawn again
 
     @abstractmethod
@@ -49,7 +51,8 @@ class Grower(ABC):
     @classmethod
     def program(cls, dice: Dice) -> TreeProgram:
         """A statement that would make the program undefined is drawn again, and in the end left out."""
-        grower = cls(dice, dice.pick((4, 5, 3, 6)), tame=dice.once_in(2))
+        grower = cls(dice, dice.pick((4, 5, 3, 6)), tame=dice.once_in(2), habit=dice.pick(range(6)))
+        grower = replace(grower, allocating=dice.once_in(5))
         program, body = TreeProgram((), dice.pick(SIZES), dice.once_in(6)), Body()
         wrappers: list[Scratch | Alias] = []
         if dice.once_in(3):
@@ -89,10 +92,13 @@ class Grower(ABC):
             return self.loop()
         if self.rarely(9):
             return self.guard()
-        if "u" not in self.buffers and self.rarely(10):
+        if "u" not in self.buffers and self.allocating and dice.once_in(2):
             inner = self.holding("u")
             first = Assign(replace(self.place(), buffer="u"))
-            return Scratch("u", (first, *inner.body()), dice.pick(LIVES), cell=not dice.once_in(3))
+            last = Assign(self.place(), (first.target,))
+            return Scratch(
+                "u", (first, *inner.body(), last), dice.pick((*LIVES, "stack")), cell=not dice.once_in(3)
+            )
         return self.leaf()
 
     def leaf(self) -> Statement:

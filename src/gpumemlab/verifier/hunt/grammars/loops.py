@@ -77,7 +77,8 @@ class Loops(Grower):
         return self.dice.mostly_first(ACCESS_FORMS[1:], 5)
 
     def loop(self) -> Loop:
-        op = self.dice.pick((*ScfLoop.OPS, "scf.for", "scf.parallel", "scf.parallel"))
-        ranges = self.ranges(self.dice.pick((1, 1, 2)) if ScfLoop.OPS[op] else 1)
+        usual = (*ScfLoop.OPS, "scf.for", "scf.parallel")[self.habit]
+        op = self.dice.pick([*ScfLoop.OPS]) if self.rarely(2) else usual
+        ranges = self.ranges(self.dice.mostly_first((1, 2), 4) if ScfLoop.OPS[op] else 1)
         inner = self.counting(*(each.counter for each in ranges))
         return ScfLoop(op, ranges, inner.body(), None if op == "scf.forall" else self.reduction(inner))

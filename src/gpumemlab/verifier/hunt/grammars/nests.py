@@ -57,7 +57,7 @@ class Nests(Grower):
         return self.dice.mostly_first(ACCESS_FORMS, 25)
 
     def loop(self) -> Loop:
-        op = self.dice.mostly_first([*AffineLoop.OPS], 10)
+        op = self.dice.mostly_first([*AffineLoop.OPS], 30 if self.habit else 2)
         ranges = self.ranges(self.dice.pick((1, 2)) if AffineLoop.OPS[op] else 1)
         inner = self.counting(*(each.counter for each in ranges))
         return AffineLoop(op, ranges, inner.body(), self.reduction(inner))
