@@ -22,6 +22,7 @@ from gpumemlab.verifier.report import Cause, FunctionReport
 from gpumemlab.verifier.semantics import dialects  # noqa: F401 (it registers the meanings)
 from gpumemlab.verifier.semantics.assumptions import in_words
 from gpumemlab.verifier.semantics.program import Program
+from gpumemlab.verifier.semantics.shapes import Shape
 from gpumemlab.verifier.smt.clock import Clock, OutOfTime
 from gpumemlab.verifier.smt.limits import TooLarge, Unsupported
 from gpumemlab.verifier.source import Source
@@ -36,6 +37,7 @@ FIRST_TRY = 0.4
 LAST_LOOK = 1.0
 """The most seconds for the search when every shape that was run agrees."""
 
+_ONLY_IF_APART = "cannot show that the sides agree if arguments overlap; if yours never do, use --no-alias"
 _GIVING_UP = Unsupported, InputError, OutOfTime
 
 
@@ -132,25 +134,12 @@ class _Decision:
         try:
             with (clock := self.clock.share(0.8)).enforced():
                 survey = Survey.of(self.before, self.after, self.runs.before if self.runs else None, clock)
-        except OutOfTime:
-            reason = f"{so_far.reason}; running every iteration would take too long"
-            return (
-                so_far
-                if so_far.cause is Cause.OUT_OF_TIME
-                else replace(so_far, cause=Cause.OUT_OF_TIME, reason=reason)
-            )
-        except TooLarge as error:
-            reason = f"{so_far.reason}; running every iteration needs {error}"
-            return so_far if so_far.cause is Cause.TOO_LARGE else replace(so_far, reason=reason)
-        except _GIVING_UP:
-            return so_far
+        except _GIVING_UP as error:
+            return self._refuted_on({}, 0.2) or _too_much(so_far, error)
         if failure := survey.failure:
-            if example := try_shape(self.before, self.after, self.source, self.clock, survey.shapes[-1]):
-                return FunctionReport("", "refuted", counterexample=example)
-            reason = (
-                "cannot show that the sides agree if arguments overlap; if yours never do, use --no-alias"
-            )
-            return replace(so_far, cause=Cause.UNPROVED, reason=reason) if failure.only_if_apart else so_far
+            if failure.only_if_apart:
+                so_far = replace(so_far, cause=Cause.UNPROVED, reason=_ONLY_IF_APART)
+            return self._refuted_on(survey.shapes[-1], 0.8) or so_far
         if not survey.shapes:
             return so_far
         assumptions = tuple(in_words(survey.assumed))
@@ -159,6 +148,12 @@ class _Decision:
         )
         return FunctionReport("", "bounded" if shapes else "proved", assumptions=assumptions, shapes=shapes)
 
+    def _refuted_on(self, shape: Shape, share: float) -> FunctionReport | None:
+        with suppress(OutOfTime):
+            if found := try_shape(self.before, self.after, self.source, self.clock.share(share), shape):
+                return FunctionReport("", "refuted", counterexample=found)
+        return None
+
     def _by_search(self, seconds: float) -> FunctionReport | None:
         with suppress(*_GIVING_UP):
             clock = Clock(min(self.clock.left(), seconds))
@@ -166,3 +161,13 @@ class _Decision:
             if found := Search(self.before, self.after, self.source, clock, self.runs, callers).run():
                 return FunctionReport("", "refuted", counterexample=found)
         return None
+
+
+def _too_much(so_far: FunctionReport, error: Exception) -> FunctionReport:
+    """Says whether more time would have let the bounded check finish."""
+    if isinstance(error, OutOfTime) and so_far.cause is not Cause.OUT_OF_TIME:
+        reason = f"{so_far.reason}; running every iteration would take more time"
+        return replace(so_far, cause=Cause.OUT_OF_TIME, reason=reason)
+    if isinstance(error, TooLarge) and so_far.cause is not Cause.TOO_LARGE:
+        return replace(so_far, reason=f"{so_far.reason}; running every iteration needs {error}")
+    return so_far
