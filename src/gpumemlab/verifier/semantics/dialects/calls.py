@@ -10,9 +10,9 @@ from gpumemlab.verifier.semantics.dialects import allocator, copies, floats, nvv
 from gpumemlab.verifier.semantics.dialects.descriptors import check_widths, lower_results, raise_arguments
 from gpumemlab.verifier.semantics.interpreter import MEANINGS, meaning
 from gpumemlab.verifier.semantics.library import ALLOCATORS, BARRIERS, library_function
-from gpumemlab.verifier.semantics.promises import never_returns
+from gpumemlab.verifier.semantics.promises import attributes_at, never_returns
 from gpumemlab.verifier.semantics.symbol_table import Entry
-from gpumemlab.verifier.semantics.values import Value
+from gpumemlab.verifier.semantics.values import Value, map_scalars, scalar
 from gpumemlab.verifier.semantics.world import Opaque, Steps, Thread
 from gpumemlab.verifier.smt.terms import FALSE
 
@@ -36,7 +36,12 @@ def call(thread: Thread, op: Op, *arguments: Value) -> Steps | list[Value]:
             return thread.world.call(thread, thread.program.of(callee), arguments)
     if not callee.has_final_body and never_returns(callee.op):
         thread.world.vouch(thread, FALSE)
-    return _unseen_call(thread, op, callee, arguments)
+    results = _unseen_call(thread, op, callee, arguments)
+    if any("llvm.noundef" in each for each in attributes_at(op, "res_attrs")) and len(results) == 1:
+        return [
+            map_scalars(results[0], lambda leaf: scalar(leaf.bits))
+        ]  # anything else is undefined behaviour
+    return results
 
 
 def _library_call(thread: Thread, op: Op, name: str, arguments: Sequence[Value]) -> Steps | list[Value]:
