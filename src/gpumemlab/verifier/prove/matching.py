@@ -12,11 +12,11 @@ from gpumemlab.verifier.semantics.catalogue import PARALLEL_LOOPS
 from gpumemlab.verifier.semantics.events import EventKind
 from gpumemlab.verifier.semantics.flow import flow_of
 from gpumemlab.verifier.semantics.program import Program
-from gpumemlab.verifier.semantics.values import leaves
+from gpumemlab.verifier.semantics.values import leaves, terms_of
 from gpumemlab.verifier.smt.clock import Clock, OutOfTime
 from gpumemlab.verifier.smt.limits import TooLarge
 from gpumemlab.verifier.smt.solver import solve
-from gpumemlab.verifier.smt.terms import Term, const, eq, rewrite, symbol
+from gpumemlab.verifier.smt.terms import Term, const, eq, rewrite, subterms, symbol
 
 MOST_ROUNDS = 8
 TERMS_COMPARED = 48
@@ -40,6 +40,8 @@ def in_lockstep(before: Program, after: Program, clock: Clock) -> tuple[Lockstep
         return runs
     if _pair_axes(*runs):
         runs = run()
+    for side in runs:
+        _mark_unused(side)
     for number in range(MOST_ROUNDS):
         pairs = zip(runs[0].conditions.loops, runs[1].conditions.loops, strict=False)
         if not sum(_regroup(*pair, ours, theirs, clock, anew=not number) for pair in pairs):
@@ -70,6 +72,30 @@ def _kinds(run: Lockstep) -> list[EventKind]:
 # The variables of sequential loops
 
 
+def _mark_unused(run: Lockstep) -> None:
+    """Such a variable needs no partner, and must not take another's."""
+    loops = run.conditions.loops
+    pending = [each.condition for each in run.conditions.requirements] if loops else []
+    for event in run.events if loops else ():
+        pending += (
+            event.guard,
+            *terms_of(tuple(event.values)),
+            *(event.memory.arrays() if event.memory else ()),
+        )
+    unused = [(loop.plan, each) for loop in loops for each in loop.variables]
+    while pending:
+        seen = set(subterms(pending))
+        used = [
+            each
+            for _, each in unused
+            if each.current.bits in seen or not seen.isdisjoint(each.current.bits.args)
+        ]
+        unused = [pair for pair in unused if not any(pair[1] is each for each in used)]
+        pending = [term for each in used for term in terms_of((each.first, each.following))]
+    for plan, each in unused:
+        plan.unused.add(each.key)
+
+
 def _regroup(before: LoopRun, after: LoopRun, ours: Plan, theirs: Plan, clock: Clock, *, anew: bool) -> bool:
     """Variables start in the largest groups that their first values allow, and split as they differ."""
     changed = False
@@ -79,7 +105,7 @@ def _regroup(before: LoopRun, after: LoopRun, ours: Plan, theirs: Plan, clock: C
         before.plan.fenced = after.plan.fenced = changed = True
     candidates: dict[object, tuple[list[Variable], list[Variable]]] = {}
     for side, run in enumerate((before, after)):
-        for each in run.variables:
+        for each in (each for each in run.variables if each.key not in run.plan.unused):
             candidates.setdefault(each.first.bits.width if anew else each.group, ([], []))[side].append(each)
     for olds, news in candidates.values():
         parts = _split(olds, news, before, clock, by_steps=not anew)
@@ -102,7 +128,9 @@ def _split(
     def marks(each: Variable) -> tuple[Term | None, ...]:
         if by_steps:
             return each.first.bits, each.following.bits, each.first.undefined
-        return (each.first.bits,) if each.first.bits.value is not None else (None,)
+        return (each.first.bits if each.first.bits.value is not None else None), each.first.undefined.like(
+            each.first.undefined.value or 0
+        )
 
     parts: dict[object, tuple[list[Variable], list[Variable]]] = {}
     for side, variables in enumerate((olds, news)):
@@ -111,7 +139,7 @@ def _split(
     kept = [part for part in parts.values() if part[0]]
     for _, strays in (part for part in parts.values() if not part[0]):
         partners = [part for part in kept if not _plainly_differ(part[0][0], strays[0], by_steps)]
-        partners.sort(key=lambda part: bool(part[1]))
+        partners.sort(key=lambda part: (part[0][0].first.bits is not strays[0].first.bits, bool(part[1])))
         if len(partners) > 1 and by_steps:
             partners = [
                 part for part in partners if _may_agree(part[0][0], strays[0], loop, clock)

@@ -41,6 +41,7 @@ class LoopPlan:
     groups: dict[Hashable, Group] = field(default_factory=dict)
     fixed: dict[Hashable, bool] = field(default_factory=dict)  # it never changes; once False, always so
     written: dict[Site, set[int]] = field(default_factory=dict)  # the offsets of the slots' bytes
+    unused: set[Hashable] = field(default_factory=set)  # nothing that others can see depends on them
     fenced: bool = False  # memory may change hands during a turn
     frees: bool = False
     never_wraps: bool = False  # assumed of its counter

@@ -5,7 +5,7 @@ from functools import partial, reduce
 from typing import NamedTuple
 
 from gpumemlab.verifier.smt.limits import TooLarge
-from gpumemlab.verifier.smt.terms import Term, subterms, to_signed
+from gpumemlab.verifier.smt.terms import Monomial, Term, subterms, to_signed
 
 _SIGNS = {"add": "+", "sub": "-", "mul": "*"}
 MAX_STORES = 1024
@@ -162,6 +162,7 @@ class Integers(BitVectors):
 
     def __init__(self, formula: Term, exact: Sequence[Exact], *, linear: bool) -> None:
         """If it is `linear`, a product of two unknowns is uninterpreted too, which is often enough."""
+        self.linear = linear
         results = {each: each.result for each in exact}
         parts = [term for each in results for term in (each.guard, each.left, each.right, results[each])]
         super().__init__(formula, named=parts)
@@ -198,6 +199,21 @@ class Integers(BitVectors):
         self.multiplies |= len(factors) > 1
         return reduce(partial(_call, "times"), factors) if factors else "1"
 
+    def factored(self, parts: Sequence[tuple[Monomial, int]]) -> str:
+        """With the oldest factors, which are strides, taken out. Equal indices then give equal addresses."""
+        strides = {part[0] for part, _ in parts if len(part) > 1}
+        groups: dict[Term, list[tuple[Monomial, int]]] = {}
+        addends = []
+        for part, c in parts:
+            if part and part[0] in strides:
+                groups.setdefault(part[0], []).append((part[1:], c))
+            else:
+                addends.append(_call("*", "1", self.number(c, 64), *map(self.bits, part)))
+        addends += (
+            _call("times", self.names[stride], self.factored(rest)) for stride, rest in groups.items()
+        )
+        return _call("+", "0", *addends)
+
     def definition(self, term: Term) -> str:
         widths = {term.width, *(arg.width for arg in term.args)}
         if 64 not in widths or term.op in ("apply", "eq", "ite", "select", "store"):
@@ -208,7 +224,10 @@ class Integers(BitVectors):
                 factors = (
                     [self.number(c, 64), self.product([*map(self.bits, part)], 64)] for part, c in term.data
                 )
-                return _call("word", _call("+", "0", *(_call("*", "1", *product) for product in factors)))
+                total = _call("+", "0", *(_call("*", "1", *product) for product in factors))
+                if self.linear and any(len(part) > 1 for part, _ in term.data):
+                    self.lines.append(f"(assert (= {total} {self.factored(term.data)}))")
+                return _call("word", total)
             case "add" | "mul":
                 return _call("word", _call(_SIGNS[term.op], x, y))
             case "less":
