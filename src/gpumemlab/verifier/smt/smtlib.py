@@ -5,7 +5,7 @@ from functools import partial, reduce
 from typing import NamedTuple
 
 from gpumemlab.verifier.smt.limits import TooLarge
-from gpumemlab.verifier.smt.terms import Monomial, Term, subterms, to_signed
+from gpumemlab.verifier.smt.terms import DIVISIONS, Monomial, Term, subterms, to_signed
 
 _SIGNS = {"add": "+", "sub": "-", "mul": "*"}
 MAX_STORES = 1024
@@ -163,6 +163,7 @@ class Integers(BitVectors):
     def __init__(self, formula: Term, exact: Sequence[Exact], *, linear: bool) -> None:
         """If it is `linear`, a product of two unknowns is uninterpreted too, which is often enough."""
         self.linear = linear
+        self.lemmas: list[str] = []
         results = {each: each.result for each in exact}
         parts = [term for each in results for term in (each.guard, each.left, each.right, results[each])]
         super().__init__(formula, named=parts)
@@ -180,9 +181,9 @@ class Integers(BitVectors):
             f"(fits {name})" for term, name in self.names.items() if term.width == 64 and term.value is None
         ]
         for each, result in results.items():
-            true = _call(_SIGNS[each.operation], self.names[each.left], self.names[each.right])
+            true = self.exactly(each.operation, each.left, each.right)
             facts.append(f"(=> {self.names[each.guard]} (= {self.names[result]} {true}))")
-        self.text: str = "\n".join([*head, self.text, *(f"(assert {fact})" for fact in facts)])
+        self.text: str = "\n".join([*head, self.text, *(f"(assert {fact})" for fact in facts + self.lemmas)])
 
     def sort(self, width: int) -> str:
         return "Int" if width == 64 else super().sort(width)
@@ -214,6 +215,29 @@ class Integers(BitVectors):
         )
         return _call("+", "0", *addends)
 
+    def exactly(self, operation: str, left: Term, right: Term) -> str:
+        if operation != "mul" or left.value is not None or right.value is not None:
+            return _call(_SIGNS[operation], self.names[left], self.names[right])
+        return self.product(
+            [self.names[each] for each in sorted((left, right), key=lambda term: term.serial)], 64
+        )
+
+    def unknown_division(self, term: Term) -> str:
+        """By a divisor that is not a constant. Only its range is known."""
+        self.multiplies = True
+        x, y, result = *(self.names[arg] for arg in term.args), self.uninterpreted(term)
+        size = (
+            f"(and (<= 0 {result}) (<= {result} {x}))"
+            if term.op.endswith("div")
+            else f"(< (- 1) {result} {y})"
+        )
+        self.lemmas.append(f"(=> (and (>= {x} 0) (> {y} 0)) {size})")
+        if term.op in ("mod", "srem"):
+            self.lemmas.append(
+                f"(=> (> {y} 0) (< {'(- 1)' if term.op == 'mod' else f'(- {y})'} {result} {y}))"
+            )
+        return result
+
     def definition(self, term: Term) -> str:
         widths = {term.width, *(arg.width for arg in term.args)}
         if 64 not in widths or term.op in ("apply", "eq", "ite", "select", "store"):
@@ -226,14 +250,16 @@ class Integers(BitVectors):
                 )
                 total = _call("+", "0", *(_call("*", "1", *product) for product in factors))
                 if self.linear and any(len(part) > 1 for part, _ in term.data):
-                    self.lines.append(f"(assert (= {total} {self.factored(term.data)}))")
+                    self.lemmas.append(f"(= {total} {self.factored(term.data)})")
                 return _call("word", total)
             case "add" | "mul":
-                return _call("word", _call(_SIGNS[term.op], x, y))
+                return _call("word", self.exactly(term.op, *term.args))
             case "less":
                 return f"(< {x} {y})" if term.data else f"(xor (< {x} {y}) (xor (< {x} 0) (< {y} 0)))"
             case "overflows" if term.data[1]:
-                return f"(not (fits {_call(_SIGNS[term.data[0]], x, y)}))"
+                return f"(not (fits {self.exactly(term.data[0], *term.args)}))"
+            case op if op in DIVISIONS and self.linear and term.args[1].value is None:
+                return self.unknown_division(term)
             case "floordiv" | "mod":
                 return f"(ite (> {y} 0) ({term.op.removeprefix('floor')} {x} {y}) 0)"
             case "sdiv" | "srem" | "udiv" | "urem":
