@@ -1,10 +1,12 @@
 """What a symbolic run finds must hold, and what a search may take as given."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from gpumemlab.ir import Op
 from gpumemlab.verifier.prove.plan import LoopRun
+from gpumemlab.verifier.semantics.events import Event
+from gpumemlab.verifier.semantics.values import terms_of
 from gpumemlab.verifier.semantics.world import Breach
 from gpumemlab.verifier.smt.smtlib import Exact
 from gpumemlab.verifier.smt.terms import TRUE, Term, all_of
@@ -52,6 +54,17 @@ class Conditions:
             *self.consequences,
             *(each.condition for each in self.requirements),
         ]
+
+    def visible_terms(self, events: Iterable[Event]) -> list[Term]:
+        """All that the requirements and the events depend on."""
+        terms = [each.condition for each in self.requirements]
+        for event in events:
+            terms += (
+                event.guard,
+                *terms_of(tuple(event.values)),
+                *(event.memory.arrays() if event.memory else ()),
+            )
+        return terms
 
     def definedness(self) -> Term:
         """What a run must meet to be free of undefined behaviour."""

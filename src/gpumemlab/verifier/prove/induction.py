@@ -151,13 +151,7 @@ class Induction(Symbolic):
         self, thread: Thread, cycle: Cycle, carried: Sequence[Value], counts: Loop | None
     ) -> Generator[None, None, list[Edge]]:
         thread.op = op = cycle.op
-        plan, name = self.plan.loops[op, self._visits[op]], f"loop{self._visits.total()}"
-        self._visits[op] += 1
-        before = len(self.fences)
-        self.enter(thread, LOOP, [], cycle.ops)
-        plan.fenced |= len(self.fences) > before
-        if plan.fenced:
-            self.fence(may_free=plan.frees)
+        plan, name = self._enter_loop(thread, cycle)
         entered, returned, on_entry = thread.reached, self.returned, self.events[-1].memory
         fences, effects, inner = len(self.fences), self.effects, thread.inside(op, TRUE)
 
@@ -167,46 +161,50 @@ class Induction(Symbolic):
         current = [self._any_value(plan, name, *each) for each in zip(keys, first, strict=True)]
         count = len(layout.places)
         values = layout.assemble(current[:count])
-        bind(replace(inner, values={}), [""] * len(values), cycle.types, values)
+        bind(replace(inner, values={}), [""] * len(values), cycle.types, values)  # pointers must be known
         slots.write(current[count:])
         slots.lend_dead(inner)
 
         self._open[len(thread.scopes)] = slots
         turn = yield from cycle.turn(inner, values)
         del self._open[len(thread.scopes)]
-        thread.op = inner.op = op
-        inner.path = TRUE
+        inner.op, inner.path = op, TRUE
 
-        again, leaves_ = inner.reached & turn.again, any_of(path for path, _, _ in turn.exits)
+        again, leaving = inner.reached & turn.again, any_of(path for path, _, _ in turn.exits)
         following = [*layout.flatten(turn.carried), *slots.read(inner.context, turn.again)]
-        following = current if turn.again is FALSE else following
-        variables = [
-            Variable(key, plan.groups[key], *rest)
-            for key, *rest in zip(keys, first, current, following, strict=True)
-        ]
+        states = zip(keys, first, current, current if turn.again is FALSE else following, strict=True)
+        variables = [Variable(key, plan.groups[key], *state) for key, *state in states]
         changing = [each for each in variables if self._changes(plan, each)]
         self.heap.leak(term for each in changing for term in terms_of((each.first, each.following)))
-        for block in slots.dead:
-            self.oblige(
-                implies(again, ~Given(turn.again).truth(block.alive)), "each life ends within a turn of", op
-            )
+        for alive in (Given(turn.again).truth(block.alive) for block in slots.dead):
+            self.oblige(implies(again, ~alive), "each life ends within a turn of", op)
         self._note_fences(plan, self.fences[fences:], self.effects > effects)
         may_wrap = wraps_on_some_inputs(counts) if counts else None
         self.conditions.loops.append(run := LoopRun(op, plan, entered, again, changing, may_wrap))
 
-        end = self.observe(inner, TURN, [scalar(turn.again)], memory=True)
-        self.heap.forget(end, thread.path, on_entry)
-        last = slots.read(inner.context, leaves_, ~turn.again)
+        self.heap.forget(self.observe(inner, TURN, [scalar(turn.again)], memory=True), thread.path, on_entry)
+        last = slots.read(inner.context, leaving, ~turn.again)
         slots.write(first[count:])
         slots.write(last, thread)
-        slots.take_back_dead(thread, Given(leaves_, ~turn.again))
+        slots.take_back_dead(thread, Given(leaving, ~turn.again))
 
         # Undefined behaviour after the loop excuses nothing in it or before it, for it may never end.
         ends = symbol(f"{name}.ends", 1)
-        self.conditions.invariants.append(implies(entered & ends, self.returned & leaves_))
+        self.conditions.invariants.append(implies(entered & ends, self.returned & leaving))
         self.returned = returned & implies(thread.context & thread.path, ends)
         note_counters(self, run, turn.again, ends, counts)
         return turn.exits
+
+    def _enter_loop(self, thread: Thread, cycle: Cycle) -> tuple[LoopPlan, str]:
+        """Gives the loop's plan, and the name that the other side has for it too."""
+        plan, name = self.plan.loops[cycle.op, self._visits[cycle.op]], f"loop{self._visits.total()}"
+        self._visits[cycle.op] += 1
+        fences = len(self.fences)
+        self.enter(thread, LOOP, [], cycle.ops)
+        plan.fenced |= len(self.fences) > fences
+        if plan.fenced:
+            self.fence(may_free=plan.frees)
+        return plan, name
 
     def _any_value(self, plan: LoopPlan, loop: str, key: Hashable, first: Scalar) -> Scalar:
         if key not in plan.groups:

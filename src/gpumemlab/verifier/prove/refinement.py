@@ -266,9 +266,7 @@ def _made_from_integers(run: Symbolic) -> list[Term]:
 
 def _matters(address: Term, run: Symbolic) -> bool:
     """Whether the run may access it, or hand it to others."""
-    seen = [each.condition for each in run.conditions.requirements]
-    for event in run.events:
-        seen += (*terms_of(tuple(event.values)), *(event.memory.arrays() if event.memory else ()))
+    seen = run.conditions.visible_terms(run.events)
     for each in (variable for loop in run.conditions.loops for variable in loop.variables):
         seen += terms_of((each.first, each.following))
     origins = {term for term in subterms([address]) if not term.args and term.value is None}

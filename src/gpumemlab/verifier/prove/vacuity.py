@@ -79,8 +79,8 @@ def is_ever_defined(world: Symbolic, clock: Clock) -> bool:
     roles = {each.symbol: each.role for each in parameters(world.program)}
     for usual, wide in ((1, 1), (0, 0), (1, ROOMY_SIZE >> 4)):  # a lowered memref's sizes are wide integers
         by_role = {("size", 64): ROOMY_SIZE, ("integer", 64): wide}
-        numbers_ = {term: by_role.get((roles.get(term, ""), term.width), usual) for term in inputs}
-        guess = {term: const(world.hints.usual.get(term, n), term.width) for term, n in numbers_.items()}
+        tried = {term: by_role.get((roles.get(term, ""), term.width), usual) for term in inputs}
+        guess = {term: const(world.hints.usual.get(term, n), term.width) for term, n in tried.items()}
         if (rest := substitute(general, guess)) is not FALSE and solve(~rest, clock) is None:
             return True
     (needed,) = rewrite([kindly(at_corners(world, general), world.hints.pins)], as_symbol)

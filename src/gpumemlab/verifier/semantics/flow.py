@@ -140,6 +140,7 @@ def _either(first: Edge, second: Edge) -> Edge:
 
 def ways_out(path: Term, exits: Sequence[Edge]) -> list[Edge]:
     """One edge to each block after a loop. The loop has ended, so the last is taken unless another is."""
+    exits = [edge for edge in exits if edge[0] is not FALSE]
     labels = dict.fromkeys(label for _, label, _ in exits)
     edges = []
     for number, label in enumerate(labels, 1):
