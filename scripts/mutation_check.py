@@ -1,6 +1,6 @@
 """Holds the verifier's verdicts on mutants against runs of both sides. Exits 1 on a disagreement.
 
-python scripts/mutation_check.py [MUTANTS] [SEED] [--planted small|kernels]
+python scripts/mutation_check.py [MUTANTS] [SEED] [--planted small|kernels] [--timeout S]
 """
 
 import argparse
@@ -39,26 +39,30 @@ def written_pairs() -> list[check.Pair]:
     return seeds.parsed(tools.find("mlir-opt", 22), seeds.written())
 
 
-def batch(planted: str | None, key: str, size: int) -> check.Tally:
-    tool, dice, tally = tools.find("mlir-opt", 22), Random(key), check.Tally()
+def batch(planted: str | None, seconds: float, key: str, size: int) -> check.Tally:
+    dice, tally = Random(key), check.Tally()
+
+    def run(mutate, pairs: list[check.Pair], count: int, version: int) -> None:
+        tool, drawn = tools.find("mlir-opt", version), []
+        while len(drawn) < count:
+            drawn += mutate(tool, dice.choices(pairs, k=count - len(drawn)), dice)
+        check.check(
+            drawn, Oracle(tool), dice, tally, partial(check.verdict_on, seconds=seconds, major=version)
+        )
+
     if planted:
-        _check(check.planted, steps(FOLDERS[planted], 22), size, 22, dice, tally)
+        run(check.planted, steps(FOLDERS[planted], 22), size, 22)
         return tally
     with tempfile.TemporaryDirectory() as scratch:
         set_hypothesis_home_dir(scratch)
-        pairs = written_pairs() + steps(SMALL, 22) * 2 + seeds.generated(tool, PROGRAMS, key)
-    _check(check.mutants, pairs, size - size // OLD_SHARE, 22, dice, tally)
-    _check(check.mutants, steps(SMALL / "19", 19), size // OLD_SHARE, 19, dice, tally)
+        pairs = (
+            written_pairs()
+            + steps(SMALL, 22) * 2
+            + seeds.generated(tools.find("mlir-opt", 22), PROGRAMS, key)
+        )
+    run(check.mutants, pairs, size - size // OLD_SHARE, 22)
+    run(check.mutants, steps(SMALL / "19", 19), size // OLD_SHARE, 19)
     return tally
-
-
-def _check(
-    mutate, pairs: list[check.Pair], size: int, version: int, dice: Random, tally: check.Tally
-) -> None:
-    tool, drawn = tools.find("mlir-opt", version), []
-    while len(drawn) < size:
-        drawn += mutate(tool, dice.choices(pairs, k=size - len(drawn)), dice)
-    check.check(drawn, Oracle(tool), dice, tally, partial(check.verdict_on, major=version))
 
 
 def main() -> int:
@@ -68,12 +72,13 @@ def main() -> int:
     parser.add_argument(
         "--planted", choices=FOLDERS, help="only plant faults in the steps of these lowerings"
     )
+    parser.add_argument("--timeout", type=float, default=check.SOLVER_SECONDS, help="for each function")
     options, tally = parser.parse_args(), check.Tally()
     os.environ[STRICT] = "1"  # a fault in the verifier must not pass for an `unknown`
     starts = range(0, options.mutants, BATCH)
     sizes = {f"{options.seed}.{start}": min(BATCH, options.mutants - start) for start in starts}
     with ProcessPoolExecutor() as pool:
-        for part in pool.map(partial(batch, options.planted), sizes, sizes.values()):
+        for part in pool.map(partial(batch, options.planted, options.timeout), sizes, sizes.values()):
             tally.add(part)
             print(*(f"disagreement: {each}\n" for each in part.disagreements), sep="", end="", flush=True)
             counts = tally.verdicts.total(), tally.executed.total(), len(tally.disagreements)
