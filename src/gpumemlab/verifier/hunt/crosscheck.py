@@ -8,8 +8,8 @@ from random import Random
 from gpumemlab.ir import Op, parse_module
 from gpumemlab.models.memref import MemRef
 from gpumemlab.verifier.hunt.execution import host, ptx_registers
+from gpumemlab.verifier.hunt.execution.sandbox import inputs
 from gpumemlab.verifier.hunt.execution.sandbox.claims import Claim, Finding, hold
-from gpumemlab.verifier.hunt.execution.sandbox.inputs import Fixed
 from gpumemlab.verifier.hunt.execution.sandbox.oracle import Oracle
 from gpumemlab.verifier.hunt.execution.toolchain import Toolchain
 from gpumemlab.verifier.hunt.grammars.inline_ptx import PtxProgram
@@ -90,14 +90,14 @@ def _sides(program: Specimen, judge: Judge) -> tuple[Op, Op]:
     return parse_module(judge.before(program)), parse_module(judge.compiled(program).after)
 
 
-def _sample(program: Sampled) -> Fixed:
+def _sample(program: Sampled) -> inputs.Shape:
     def view(shape: Shape) -> MemRef:
         axes = shape.axes.values()
         sizes, strides = tuple(axis.size.value for axis in axes), tuple(axis.stride.value for axis in axes)
         return MemRef(sizes, strides, shape.start.value)
 
     values = (each.value for each in program.arguments)
-    return dict(enumerate(value if isinstance(value, int) else view(value) for value in values))
+    return inputs.Shape({n: each if isinstance(each, int) else view(each) for n, each in enumerate(values)})
 
 
 def observe(programs: Sequence[Specimen], judge: Judge) -> list[str | None]:

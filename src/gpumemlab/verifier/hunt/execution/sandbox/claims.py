@@ -11,7 +11,7 @@ from gpumemlab.ir import Op
 from gpumemlab.ir.text import split
 from gpumemlab.models.memref import MemRef
 from gpumemlab.verifier.hunt.execution.sandbox import inputs, runnable
-from gpumemlab.verifier.hunt.execution.sandbox.inputs import Fixed, Input
+from gpumemlab.verifier.hunt.execution.sandbox.inputs import Input, Shape
 from gpumemlab.verifier.hunt.execution.sandbox.oracle import Oracle
 from gpumemlab.verifier.hunt.execution.sandbox.runs import Run, difference
 from gpumemlab.verifier.report import FunctionReport, Report
@@ -21,6 +21,8 @@ INPUTS = 16  # for each public function of a proved pair
 INPUTS_OF_A_SHAPE = 4
 # Such an op must not overflow, and lowering keeps no trace of that promise.
 _EXACT = re.compile(r"affine\.(?!yield).*|scf\.(parallel|forall)")
+_GRID = re.compile(r"[\dx]+ blocks of [\dx]+ threads")
+_ARGUMENT = re.compile(r"%arg(\d+) (?:= (-?\d+)|is (.*?)(?: with strides \[(.*)\] and offset (-?\d+))?)")
 
 Observation = tuple[Run, Run, Input]
 
@@ -30,7 +32,7 @@ class Claim:
     before: Op
     after: Op
     report: Report
-    sample: Fixed | None = None  # arguments on which BEFORE is known to be defined
+    sample: Shape | None = None  # arguments on which BEFORE is known to be defined
     no_alias: bool = False
 
 
@@ -90,39 +92,41 @@ def _inputs(claim: Claim, dice: Random) -> Iterator[tuple[str, Input]]:
         re.sub("@", "", op.attributes["kernel"]).replace("::", ".") for op in module.walk("gpu.launch_func")
     }
     for name, function in known.items():
-        if name in launched or runnable.is_private(function):
+        report = reports.get(name)
+        # A kernel that the file launches may be right only as it is launched, so its host runs it.
+        if runnable.is_private(function) or (
+            name in launched and not (report and _GRID.match("".join(report.shapes)))
+        ):
             continue
-        for number, fixed in enumerate(_shapes(claim, reports.get(name))):
-            wild = bool(number % 2) and not exact and fixed is None
-            yield (
-                name,
-                inputs.draw(module, name, dice, wild=wild, aliased=number > 0 and not apart, fixed=fixed),
-            )
+        for number, shape in enumerate(_shapes(claim, report)):
+            wild, aliased = bool(number % 2) and not exact and shape is None, number > 0 and not apart
+            yield name, inputs.draw(module, name, dice, shape or Shape(), wild=wild, aliased=aliased)
 
 
-def _shapes(claim: Claim, report: FunctionReport | None) -> list[Fixed | None]:
-    """One for each run. None leaves every argument to chance."""
+def _shapes(claim: Claim, report: FunctionReport | None) -> list[Shape | None]:
+    """One for each run. None leaves everything to chance."""
     if report and report.verdict == "bounded":
-        return [read_shape(shape) for shape in report.shapes for _ in range(INPUTS_OF_A_SHAPE)]
+        return [shape for shape in map(_read_shape, report.shapes) if shape for _ in range(INPUTS_OF_A_SHAPE)]
     if claim.report.verdict == "proved" or (report and report.verdict == "proved"):
         return [claim.sample if number < INPUTS_OF_A_SHAPE else None for number in range(INPUTS)]
     return []
 
 
-def read_shape(text: str) -> Fixed:
-    """From the words that a user reads, such as `%arg0 is 3x5, %arg1 = 4`."""
-    fixed: dict[int, int | Sequence[int] | MemRef] = {}
-    for part in split(text):
-        found = re.fullmatch(
-            r"%arg(\d+) (?:= (-?\d+)|is (.*?)(?: with strides \[(.*)\] and offset (-?\d+))?)", part
-        )
-        assert found, text
-        sizes = tuple(map(int, re.findall(r"\d+", found[3] or "")))
-        if found[5]:
-            fixed[int(found[1])] = MemRef(sizes, tuple(map(int, split(found[4]))), int(found[5]))
-        else:
-            fixed[int(found[1])] = int(found[2]) if found[2] else sizes
-    return fixed
+def _read_shape(text: str) -> Shape | None:
+    """From the words that a user reads, such as `%arg0 is 3x5, %arg1 = 4`. None if it fixes a field."""
+
+    def numbers(words: str | None) -> tuple[int, ...]:
+        return tuple(map(int, re.findall(r"-?\d+", words or "")))
+
+    arguments: dict[int, int | Sequence[int] | MemRef] = {}
+    grid = _GRID.match(text)
+    for part in split(text)[bool(grid) :]:
+        if not (found := _ARGUMENT.fullmatch(part)):
+            return None
+        position, value, sizes, strides, offset = found.groups()
+        view = MemRef(numbers(sizes), numbers(strides), int(offset)) if offset else numbers(sizes)
+        arguments[int(position)] = int(value) if value else view
+    return Shape(arguments, numbers(grid[0]) if grid else ())
 
 
 def _on_proof(seen: Sequence[Observation]) -> Finding:

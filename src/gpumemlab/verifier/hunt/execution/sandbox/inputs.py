@@ -26,8 +26,14 @@ MOST_ELEMENTS = 1 << 14
 _BLOCKS = [(1, 1, 1), (4, 1, 1), (4, 2, 2), (32, 1, 1), (32, 1, 1), (64, 1, 1), (16, 16, 1), (256, 1, 1)]
 _GRIDS = [(1, 1, 1), (2, 1, 1), (2, 1, 1), (2, 2, 1), (1, 1, 2)]
 
-Fixed = Mapping[int, int | Sequence[int] | MemRef]
-"""By the number of an argument: its value, or a memref's sizes, or its whole layout."""
+
+@dataclass(frozen=True)
+class Shape:
+    """What is not left to chance."""
+
+    # By position: an integer, a memref's sizes, or its whole layout.
+    arguments: Mapping[int, int | Sequence[int] | MemRef] = field(default_factory=dict)
+    grid: Sequence[int] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,15 +85,7 @@ def _element_bytes(type_: MemRefType) -> int:
     return max(1, lay_out(type_.element, TARGETS[TARGET]).size)
 
 
-def draw(
-    module: Op,
-    name: str,
-    dice: Random,
-    *,
-    wild: bool = False,
-    aliased: bool = True,
-    fixed: Fixed | None = None,
-) -> Input:
+def draw(module: Op, name: str, dice: Random, shape: Shape, *, wild: bool, aliased: bool) -> Input:
     """Mostly small numbers, on which programs are defined. A wild input has extreme ones too."""
     function, leaves, views = runnable.functions(module)[name], list[int](), list[tuple[int, MemRef]]()
     bases: dict[object, list[int]] = {}
@@ -131,12 +129,11 @@ def draw(
                     add(member)
 
     for number, type_ in enumerate(calls.signature(function)[0]):
-        add(type_, (fixed or {}).get(number))
+        add(type_, shape.arguments.get(number))
     block = function.integers("nvvm.maxntid") or dice.choice(_BLOCKS)
     sizes = dict(enumerate((*dice.choice(_GRIDS), *block, 1, 1)[:6])) | threads.known_sizes(function)
-    return Input(
-        leaves, dice.randrange(1, 97), views=views, grid=[size * on_device for size in sizes.values()]
-    )
+    grid = shape.grid or [size * on_device for size in sizes.values()]
+    return Input(leaves, dice.randrange(1, 97), views=views, grid=grid)
 
 
 def of_counterexample(module: Op, name: str, example: Counterexample) -> Input | None:
@@ -177,4 +174,9 @@ def of_counterexample(module: Op, name: str, example: Counterexample) -> Input |
     grid = (dict(enumerate(extents)) | threads.known_sizes(function)).values()
     on_device = runnable.is_for_a_device(module, name)
     cells = {place: run.given.byte(place) for place in places if 0 <= place < 2**60}
-    return Input(leaves, cells=cells, views=views, grid=[size * on_device for size in grid])
+    return Input(
+        leaves,
+        cells=cells,
+        views=views,
+        grid=run.threads.schedule.grid or [size * on_device for size in grid],
+    )
