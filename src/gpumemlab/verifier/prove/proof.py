@@ -10,7 +10,16 @@ from gpumemlab.verifier.semantics.assumptions import Assumed, Assumption
 from gpumemlab.verifier.smt.clock import Clock, OutOfTime
 from gpumemlab.verifier.smt.smtlib import Exact
 from gpumemlab.verifier.smt.solver import impossible_over_integers, solve
-from gpumemlab.verifier.smt.terms import DIVISIONS, TRUE, Term, all_of, rewrite, subterms, symbol
+from gpumemlab.verifier.smt.terms import (
+    DIVISIONS,
+    TRUE,
+    Term,
+    all_of,
+    rewrite,
+    split_constant,
+    subterms,
+    symbol,
+)
 
 
 @dataclass(frozen=True)
@@ -34,15 +43,19 @@ def prove(runs: Comparison, clock: Clock) -> Proof:
 
 
 def _holds_by_logic(runs: Comparison, clock: Clock) -> bool:
-    """A lowering often regroups BEFORE's very tests for overflow, and Z3 is slow to look inside those."""
-    if runs.mismatch or not any(term.op == "overflows" for term in subterms([runs.failure])):
+    """A lowering often needs only BEFORE's very tests and equations, and Z3 is slow to look inside those."""
+    if runs.mismatch or not any(term.op in {"overflows", *DIVISIONS} for term in subterms([runs.failure])):
         return False
 
     def as_unknown(term: Term) -> Term | None:
-        is_test = term.width == 1 and term.op in ("overflows", "less", "eq", "apply", "select", "extract")
-        return symbol(("test", term), 1) if is_test else None
+        if term.op == "sum" and (parts := split_constant(term))[0].op == "sum":
+            return symbol(("number", parts[0]), term.width) + parts[1]
+        is_test = term.width == 1 and term.op in ("overflows", "less", "extract")
+        return symbol(("test", term), term.width) if is_test or term.op in {"mul", *DIVISIONS} else None
 
-    return solve(rewrite([runs.failure], as_unknown)[0], clock) is None
+    with suppress(OutOfTime):
+        return solve(rewrite([runs.failure], as_unknown)[0], clock.share(0.1)) is None
+    return False
 
 
 def _holds_over_integers(runs: Comparison, exact: Sequence[Exact], clock: Clock) -> bool:
