@@ -43,7 +43,7 @@ def test_so_is_a_failure_to_print_the_input_back(spoiler, tmp_path):
 
 
 def test_a_crash_in_the_verifier_fails_a_test_and_is_unknown_to_a_user(monkeypatch):
-    monkeypatch.setattr(decide, "_decide", lambda *_: 1 / 0)
+    monkeypatch.setattr(decide, "_Decision", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         verify(FOLDS, passes="canonicalize")
     monkeypatch.delenv(decide.STRICT)
@@ -54,8 +54,8 @@ def test_a_crash_in_the_verifier_fails_a_test_and_is_unknown_to_a_user(monkeypat
 @pytest.mark.parametrize(
     ("name", "cause"),
     [
-        ("cycle", "unmodelled"),
-        ("extra barrier", "different-structure"),
+        ("a cycle with two ways in", "unmodelled"),
+        ("volatile dropped", "different-structure"),
         ("other argument", "unproved"),
         ("never defined", "never-defined"),
         ("signature changed", "changed-interface"),

@@ -217,7 +217,7 @@ pair(
 )
 pair(
     "loop reversed",
-    "unknown",
+    "bounded",
     SUM,
     "%x = memref.load %m[%i]",
     "%k = affine.apply affine_map<(d0)[s0] -> (s0 - d0 - 1)>(%i)[%n]\n%x = memref.load %m[%k]",
@@ -258,7 +258,15 @@ CYCLE = function(
     ^end:
     return %i : i32""",
 )
-pair("cycle", "unknown", CYCLE, "%i, %k1", "%k1, %i")
+pair("cycle", "proved", CYCLE, "%i, %k1", "%k1, %i")
+TANGLE = function(
+    "(%x: i1, %y: i1)",
+    """cf.cond_br %x, ^a, ^b
+    ^a: cf.cond_br %x, ^b, ^out
+    ^b: cf.cond_br %y, ^a, ^out
+    ^out: return""",
+)
+pair("a cycle with two ways in", "unknown", TANGLE, "^out: return", "^out: cf.br ^end\n^end: return")
 pair("cycle that runs differently", "refuted", CYCLE, "return %i", "return %next")
 WHILE = function(
     "(%n: i32) -> i32",
@@ -289,7 +297,7 @@ pair(
     "%v = memref.load %a[%tx]",
     "%t = gpu.thread_id x\n%v = memref.load %a[%t]",
 )
-pair("threads permuted", "unknown", COPY, "%v =", MIRROR, "%a[%tx]", "%a[%k]", "%b[%tx]", "%b[%k]")
+pair("threads permuted", "bounded", COPY, "%v =", MIRROR, "%a[%tx]", "%a[%k]", "%b[%tx]", "%b[%k]")
 pair("one side mirrored", "refuted", COPY, "%v =", MIRROR, "%a[%tx]", "%a[%k]")
 pair("fewer threads", "refuted", COPY, "%sx = %c8", "%sx = %c7")
 pair("launch always overruns", "unknown", COPY.replace("?x", "4x"), "%v =", MIRROR)
@@ -470,7 +478,7 @@ NO_ALIAS = llvm_function(
     %r = llvm.load %p : !llvm.ptr -> i32
     llvm.return %r : i32""",
 )
-pair("right, given noalias", "unknown", NO_ALIAS, "return %r", "return %x")
+pair("right, given noalias", "proved", NO_ALIAS, "return %r", "return %x")
 pair("wrong without it", "refuted", edited(NO_ALIAS, " {llvm.noalias}", ""), "return %r", "return %x")
 STORES = "llvm.store %x, %p : i32, !llvm.ptr", "llvm.store %x, %q : i32, !llvm.ptr"
 BOTH = llvm_function("(%p: !llvm.ptr, %q: !llvm.ptr, %x: i32)", "\n".join([*STORES, "llvm.return"]))
@@ -534,7 +542,7 @@ GLOBAL = 'memref.global "private" constant @table : memref<i32> = dense<5>\n' + 
     "%m = memref.get_global @table : memref<i32>\n%r = memref.load %m[] : memref<i32>\nreturn %r : i32",
 )
 pair("global changed", "unknown", GLOBAL, "dense<5>", "dense<6>")
-pair("constant global folded", "unknown", GLOBAL, "memref.load %m[] : memref<i32>", "arith.constant 5 : i32")
+pair("constant global folded", "proved", GLOBAL, "memref.load %m[] : memref<i32>", "arith.constant 5 : i32")
 BLOB = (
     GLOBAL.replace("dense<5>", "dense_resource<blob>")
     + '{-# dialect_resources: {builtin: {blob: "0x0400000005000000"}} #-}'

@@ -40,7 +40,7 @@ def test_no_size_is_negative():
     assert check(edited(text, "sge, %d", "sge, %n", "[%n]", "[%c1]"), "sge", "uge").verdict == "refuted"
 
 
-@pytest.mark.parametrize(("limit", "verdict"), [(2**32, "unknown"), (2**20, "refuted")])
+@pytest.mark.parametrize(("limit", "verdict"), [(2**32, "bounded"), (2**20, "refuted")])
 def test_a_block_id_has_32_bits(limit, verdict):
     body = f"""%limit = arith.constant {limit} : index
     %small = arith.cmpi ult, %bx, %limit : index
@@ -77,7 +77,7 @@ def test_a_kernel_has_at_most_its_largest_block():
     assumed = "llvm.return", "llvm.intr.assume %z : i1\nllvm.return"
     assert check(llvm_function("()", body), *assumed).verdict == "refuted"
     capped = llvm_function("() attributes {nvvm.kernel, nvvm.maxntid = array<i32: 8>}", body)
-    assert check(capped, *assumed).verdict == "unknown"
+    assert check(capped, *assumed).verdict == "bounded"
 
 
 def test_assertions_hold():
@@ -118,4 +118,4 @@ def test_other_threads_may_show_that_a_buffer_is_larger():
     llvm.store %one, %q : i32, !llvm.ptr
     llvm.return"""
     text = llvm_function("(%p: !llvm.ptr) attributes {nvvm.kernel, nvvm.reqntid = array<i32: 2>}", body)
-    assert check(text, "[%t]", "[%other]").verdict == "unknown"
+    assert check(text, "[%t]", "[%other]").verdict == "bounded"
