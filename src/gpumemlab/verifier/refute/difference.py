@@ -82,7 +82,7 @@ class _Runs:
         if self.complete():
             if (found := self.wrong_result() or self.wrong_memory()) and (address := self.wrong_address()):
                 return address
-            if found := NewRaces(before, after).counterexample(self.source) or found:
+            if found := NewRaces(before, after).counterexample(self.source, differ=bool(found)) or found:
                 return found
         understated = None if before.ending.understated else after.ending.understated
         return self.undefined(understated) if understated else None

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
 from dataclasses import replace
 
 from gpumemlab.verifier.refute.buffers import promises_a_size
@@ -19,6 +18,7 @@ from gpumemlab.verifier.refute.races import NewRaces
 from gpumemlab.verifier.refute.sampling import Others
 from gpumemlab.verifier.refute.schedule import Corner, Sample, Schedule
 from gpumemlab.verifier.semantics.program import Program
+from gpumemlab.verifier.semantics.values import Value
 from gpumemlab.verifier.semantics.world import Breach
 from gpumemlab.verifier.smt.clock import Clock
 from gpumemlab.verifier.smt.terms import TRUE
@@ -73,20 +73,25 @@ class PartialRuns:
             return False
         if ours.add_sources(expected, expected.touches) | theirs.add_sources(actual, actual.touches):
             return True
-        trusted: set[Hashable] = set()
+        if found:
+            span = _element(expected, actual, witness := found[0])
+            sides = (ours, expected, witness.expected), (theirs, actual, witness.actual)
+            if (added := [others.add_writers(run, buffer, span) for others, run, buffer in sides]) == [0, 0]:
+                expected.memory.trust_only({(witness.expected.base, at) for at in span})
+                return True
+            if any(added):
+                return False
+        # A race is real whatever else AFTER does, so only BEFORE's bytes need to be final.
         if raced := NewRaces(expected, actual).witness():
             span = _element(expected, actual, raced)
             if ours.add_writers(expected, raced.expected, span) == 0:
-                trusted = {(raced.expected.base, at) for at in span}
-        elif found:
-            span = _element(expected, actual, witness := found[0])
-            sides = (ours, expected, witness.expected), (theirs, actual, witness.actual)
-            if [others.add_writers(run, buffer, span) for others, run, buffer in sides] != [0, 0]:
-                return False
-            trusted = {(witness.expected.base, at) for at in span}
-        if trusted or not raced:
-            expected.memory.trust_only(trusted)
-        return bool(trusted or not raced)
+                expected.memory.trust_only({(raced.expected.base, at) for at in span})
+                actual.memory.trust_only(())
+                return True
+        if not value_differs(*_results(expected, actual)):
+            return False
+        expected.memory.trust_only(())
+        return True
 
     def _overrun(self, expected: Concrete, actual: Concrete) -> Violation | None:
         """AFTER's sample may go further into a buffer than BEFORE's, but not further than all of BEFORE."""
@@ -103,14 +108,21 @@ class PartialRuns:
         return None
 
 
+def _results(*runs: Concrete) -> list[Value]:
+    return [tuple(run.ending.results or ()) for run in runs]
+
+
 def _may_hide_a_difference(expected: Concrete, actual: Concrete) -> bool:
     """What a missing thread should have written reads as poison, which anything may stand for."""
-    results = (tuple(run.ending.results or ()) for run in (expected, actual))
+    if not (
+        expected.ending.results or any(not each.buffer.request for each in expected.touches if each.writes)
+    ):
+        return expected.shuffled
     reads = (touch for touch in expected.touches if not touch.writes and touch.buffer.request)
     return (
         expected.shuffled
         or bool(actual.threads.races.found)
-        or value_differs(*results)
+        or value_differs(*_results(expected, actual))
         or any(part.poison is TRUE or part.undefined.value != 0 for each in reads for part, _ in each.data)
     )
 

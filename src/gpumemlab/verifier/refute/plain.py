@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import product, takewhile
-from math import lcm
+from math import lcm, prod
 
 from gpumemlab.errors import InputError
 from gpumemlab.ir.types import MemRefType, read_type
@@ -24,6 +24,7 @@ from gpumemlab.verifier.semantics.floating import float_bits
 from gpumemlab.verifier.semantics.memory import buffer_address
 from gpumemlab.verifier.semantics.parameters import Parameter, parameters
 from gpumemlab.verifier.semantics.program import Program
+from gpumemlab.verifier.semantics.scheduler import WARP
 from gpumemlab.verifier.semantics.shapes import Shape, landmarks, shape_of, with_strides
 from gpumemlab.verifier.semantics.values import Descriptor, lane_type, layout_of
 from gpumemlab.verifier.smt.clock import Clock, OutOfTime
@@ -104,7 +105,10 @@ class _PlainInputs:
         new = sorted(set(marks) - set(landmarks([self.program])))
         seen: list[Shape] = []
         crossed = [*dict.fromkeys(new[::-1] + marks[::-1])][:MOST_SIZES]
-        for n in (SMALL, *(mark + SMALL for mark in crossed)):
+        sizes = [SMALL, *(mark + SMALL for mark in crossed)]
+        if self.grid:  # only the last thread is left with nothing to do
+            sizes.insert(int(prod(self.grid[3:]) <= WARP), self.grid[0] * self.grid[3] - 1)
+        for n in sizes:
             ways = [
                 ([n], [n]),
                 ([n + 2], [n]),

@@ -34,16 +34,18 @@ class NewRaces:
         shared = {buffer.base for buffer in self.before.memory.outer.values()}
         return [race for race in theirs.found if race.block in shared and race[:2] not in ours.racy]
 
-    @cached_property
+    @property
     def _doubtful(self) -> Concrete | None:
         """AFTER with the raced bytes unknown. None if they decide where it goes."""
         run, racy = self.after, frozenset(race[:2] for race in self.races)
-        world = Concrete(run.program, run.clock, run.given, run.threads.schedule, self.before, racy)
-        try:
-            world.run()
-        except Undetermined:
-            return None
-        return None if world.ending.undecided else world
+        if run.without_raced_bytes is None:
+            world = Concrete(run.program, run.clock, run.given, run.threads.schedule, self.before, racy)
+            try:
+                world.run()
+            except Undetermined:
+                world.ending.undecided = True
+            run.without_raced_bytes = world
+        return None if run.without_raced_bytes.ending.undecided else run.without_raced_bytes
 
     def witness(self) -> Witness | None:
         """Bytes that BEFORE decides, and that a race decides in AFTER."""
@@ -59,8 +61,9 @@ class NewRaces:
         results = (leaves(tuple(run.ending.results or ())) for run in (self.before, after))
         return any(map(_raced, *results)) or self.witness() is not None
 
-    def counterexample(self, source: Source) -> Counterexample | None:
-        if not (self.races and self._matter()):
+    def counterexample(self, source: Source, *, differ: bool) -> Counterexample | None:
+        """If the runs `differ` anyway, a race only explains why."""
+        if not (self.races and (differ or self._matter())):
             return None
         race = self.races[0]
         touch = next(

@@ -85,7 +85,7 @@ class Others:
             added = self.add_writers(run, buffer, offsets)
             if added is None and not (buffer.per_block and self._add_whole_blocks(run)):
                 self._sample.doubted.add(buffer.site)
-            elif added and buffer.per_block and self._sample.corner != "first":
+            elif added and buffer.per_block and self._sample.is_narrow:
                 # The new threads need only write these bytes. All that they read would take the whole block.
                 blocks = {touch.place.block for touch in run.touches if touch.place}
                 self._sample.covered.update(product([buffer.site], blocks, offsets))
@@ -99,7 +99,9 @@ class Others:
             return 0
         if self.footprint.events:
             return None
-        spans, added = _spans(offsets), 0
+        spans, added, most = _spans(offsets), 0, MOST_WRITERS
+        if buffer.per_block:
+            most = MOST_NEIGHBOURS if self._sample.is_narrow else 0
         hits: dict[tuple[AnyVisit, ...], Term] = defaultdict(lambda: FALSE)
         for reach in self.footprint.reaches:
             if reach.writes and reach.buffer.site == buffer.site:
@@ -111,7 +113,7 @@ class Others:
                 hit &= all_of(self._is_among(visit, 3) for visit in around if visit.is_launch)
             ids = [id_ for visit in around for id_ in visit.ids]
             while found := self._example(hit & ~all_of(map(self._is_among, around)), ids):
-                if (added := added + 1) > (MOST_NEIGHBOURS if buffer.per_block else MOST_WRITERS):
+                if (added := added + 1) > most:
                     return None
                 for visit in around:
                     self._sample.visits[visit.op].add(tuple(found[id_].value or 0 for id_ in visit.ids))

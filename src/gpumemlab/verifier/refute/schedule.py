@@ -34,6 +34,11 @@ class Sample:
     doubted: set[Hashable] = field(default_factory=set)  # buffers in which it reads what others write
     covered: set[Hashable] = field(default_factory=set)  # bytes of those that only it writes, block by block
 
+    @property
+    def is_narrow(self) -> bool:
+        """Whether it takes single threads of a block. The first thread often sums up all the others."""
+        return self.corner != "first"
+
     def doubts(self, site: Hashable, place: ThreadId | None, span: range) -> bool:
         return site in self.doubted and not (
             place and all((site, place.block, at) in self.covered for at in span)
