@@ -6,7 +6,7 @@ import re
 import shlex
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
 from typing import Literal
@@ -27,8 +27,9 @@ from gpumemlab.verifier.wording import function_text
 
 Command = tuple[str, ...]
 LOWERING = (
-    "builtin.module(convert-vector-to-llvm,expand-strided-metadata,lower-affine,arith-expand,"
-    "convert-scf-to-cf,convert-to-llvm,reconcile-unrealized-casts)"
+    "builtin.module(lower-affine,convert-vector-to-scf{full-unroll},scf-forall-to-for,expand-strided-metadata,"
+    "lower-affine,convert-vector-to-llvm,arith-expand,convert-scf-to-cf,convert-to-llvm,"
+    "reconcile-unrealized-casts)"
 )
 ON_CPU: Sequence[Command] = (
     ("mlir-opt", f"--pass-pipeline={LOWERING}"),
@@ -81,7 +82,10 @@ def reproducer(function: FunctionReport, passes: Sequence[str] = ()) -> Reproduc
         )
         return Reproducer({"before.mlir": print_op(old)}, [command], "it is the compiler that fails")
     names = [argument.name for argument in function.counterexample.arguments]
-    return pair_reproducer((old, new), function.counterexample.runs, names)
+    files = pair_reproducer((old, new), function.counterexample.runs, names)
+    if function.counterexample.kind == "race" and not files.obstacle:
+        return replace(files, obstacle="loops on a CPU run one thread at a time, and so have no race")
+    return files
 
 
 def pair_reproducer(
@@ -95,12 +99,22 @@ def pair_reproducer(
     on_gpu = any(op.name.startswith(("nvvm.", "llvm.inline_asm")) for run in runs for op in run.program.ops)
     prepare = ptx_as_asm if on_gpu else for_cpu
     try:
+        _check_callable(*runs)
         harness = Harness(*runs, names, on_gpu=on_gpu)
         sides = {file: harness.module(prepare(module), name) for file, (module, name) in subjects.items()}
     except Unsupported as obstacle:
         plain = {file: print_op(module) for file, (module, _) in subjects.items()}
         return Reproducer(plain, [("mlir-opt", "--allow-unregistered-dialect")], str(obstacle))
     return Reproducer(sides, TO_PTX if on_gpu else ON_CPU, watched=harness.watched)
+
+
+def _check_callable(before: Concrete, after: Concrete) -> None:
+    if before.threads.schedule.grid:
+        raise Unsupported("it is a kernel that the file does not launch, and the harness runs one thread")
+    if before.program.kernels or after.program.kernels:
+        raise Unsupported("it launches a kernel that is a function of its own, which needs a GPU's runtime")
+    if after.program.stands_for:
+        raise Unsupported("AFTER takes its arguments in another form than BEFORE")
 
 
 def same_release(mlir_opt: tools.Tool, name: str) -> tools.Tool | None:

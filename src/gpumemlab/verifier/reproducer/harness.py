@@ -11,6 +11,7 @@ from gpumemlab.ir.printer import print_op
 from gpumemlab.ir.text import quote
 from gpumemlab.ir.types import MemRefType, read_type
 from gpumemlab.models.types import PointerType
+from gpumemlab.verifier.refute.buffers import is_chosen
 from gpumemlab.verifier.refute.concrete import Concrete
 from gpumemlab.verifier.refute.inputs import buffer_start
 from gpumemlab.verifier.semantics.memory import Byte, byte_value, to_bytes
@@ -41,7 +42,11 @@ class Harness:
         self.numbers = count()
         self.origins: dict[int, tuple[str, int]] = {}  # by buffer: a pointer, and the address it stands for
         self.watched = 0
-        if not self.given.buffers.keys() >= {*before.memory.outer}:
+        if any(map(is_chosen, self.given.globals.values())):
+            raise Unsupported("the harness cannot set what a global holds")
+        if before.sampled and self.given.has_pointers:
+            raise Unsupported("only some threads were run, so the sizes of its buffers are not known")
+        if not self.given.buffers.keys() >= before.memory.outer.keys() - self.given.globals.keys():
             raise Unsupported("it follows a pointer that no argument holds")
         for start in sorted(self.given.buffers):
             self._buffer(start)
@@ -197,14 +202,16 @@ class Harness:
         """Bytes that either side writes and BEFORE defines, those that the model finds wrong first."""
         before, after = self.runs
 
-        def written() -> Iterator[tuple[bool, int]]:
+        def written() -> Iterator[tuple[int, int]]:
             for start, buffer in before.memory.outer.items():
                 other = after.memory.locate(buffer.base)[0] or buffer
-                for offset in {*buffer.cells, *other.cells}:
+                for offset in {*buffer.cells, *other.cells} if buffer.grows else ():
                     expected, actual = before.memory.byte(buffer, offset), after.memory.byte(other, offset)
                     # The model need not know the value: atomics may come in any order, but loops have one.
                     if byte_value(expected).undefined.value == 0 and byte_value(expected).poison is not TRUE:
-                        yield refines(byte_value(expected), byte_value(actual)).value == 1, start + offset
+                        agree = refines(byte_value(expected), byte_value(actual))
+                        doubt = 1 if before.memory.trusts(buffer, offset) else 2
+                        yield {FALSE: 0, TRUE: 3}.get(agree, doubt), start + offset
 
         return sorted(address for _, address in sorted(written())[:MOST_WATCHED])
 

@@ -8,18 +8,13 @@ from gpumemlab.ir import Block, Op
 from gpumemlab.ir.text import quote
 from gpumemlab.models.inline_ptx import LETTERS
 from gpumemlab.models.types import StructType, nested_spelling
+from gpumemlab.verifier.reproducer.memory_ops import as_transfer, copy_as_loops
+from gpumemlab.verifier.reproducer.ops import Typed, constant, make
 from gpumemlab.verifier.semantics.dialects.ptx import ptx_binding
 from gpumemlab.verifier.semantics.grid import COORDINATES
 from gpumemlab.verifier.smt.limits import Unsupported
 
 UNWRITTEN = 0x5A
-Typed = tuple[str, str]  # a value and its type
-
-
-def _op(name: str, results: Sequence[Typed], operands: Sequence[Typed], **properties: str) -> Op:
-    values, types = (tuple(pair[side] for pair in operands) for side in (0, 1))
-    names, result_types = (tuple(pair[side] for pair in results) for side in (0, 1))
-    return Op(name, names, values, (), (), properties, types, result_types, None, frozenset(properties))
 
 
 def _expand(op: Op, change: Callable[[Op], Sequence[Op]]) -> Op:
@@ -41,8 +36,16 @@ def launches_as_loops(op: Op) -> Op:
 
 def for_cpu(module: Op) -> Op:
     numbers = count()
-    looped = launches_as_loops(module)
-    return _expand(looped, lambda op: _filled(op, next(numbers)) if op.name == "llvm.alloca" else [op])
+    rewrites = {
+        "llvm.alloca": _filled,
+        "memref.copy": copy_as_loops,
+        "vector.load": as_transfer,
+        "vector.store": as_transfer,
+    }
+    return _expand(
+        launches_as_loops(module),
+        lambda op: rewrites[op.name](op, next(numbers)) if op.name in rewrites else [op],
+    )
 
 
 def _filled(alloca: Op, number: int) -> list[Op]:
@@ -53,17 +56,19 @@ def _filled(alloca: Op, number: int) -> list[Op]:
     step = {"elem_type": alloca.attributes["elem_type"], "rawConstantIndices": f"array<i32: {-(2**31)}>"}
     return [
         alloca,
-        _op("llvm.mlir.zero", [null], []),
-        _op("llvm.getelementptr", [end], [null, length], **step),
-        _op("llvm.ptrtoint", [size], [end]),
-        _op("llvm.mlir.constant", [byte], [], value=f"{UNWRITTEN} : i8"),
-        _op("llvm.intr.memset", [], [start, byte, size], isVolatile="false"),
+        make("llvm.mlir.zero", [null], []),
+        make("llvm.getelementptr", [end], [null, length], **step),
+        make("llvm.ptrtoint", [size], [end]),
+        make("llvm.mlir.constant", [byte], [], value=f"{UNWRITTEN} : i8"),
+        make("llvm.intr.memset", [], [start, byte, size], isVolatile="false"),
     ]
 
 
 def _loops(launch: Op, number: int) -> list[Op]:
     if any(launch.walk("gpu.barrier")):
         raise Unsupported("its threads wait at a barrier, which loops on a CPU cannot do")
+    if any(launch.walk("gpu.shuffle")):
+        raise Unsupported("its threads trade values in a shuffle, which loops on a CPU cannot do")
     entry, first = launch.regions[0][0], launch.segments[1].start
     arguments = list(zip(entry.arguments, entry.argument_types, strict=True))
     buffers = arguments[len(COORDINATES) :]
@@ -77,23 +82,23 @@ def _loops(launch: Op, number: int) -> list[Op]:
         if source := coordinates.get(
             f"{op.name.removeprefix('gpu.')} {op.attributes.get('dimension', '  ')[-2]}"
         ):
-            return [_op("arith.addi", [(op.results[0], "index")], [source, zero])]
-        return [_op("scf.yield", [], []) if op.name == "gpu.terminator" else op]
+            return [make("arith.addi", [(op.results[0], "index")], [source, zero])]
+        return [make("scf.yield", [], []) if op.name == "gpu.terminator" else op]
 
     def allocations(some: Sequence[Typed]) -> Iterator[Op]:
-        return (_op("memref.alloca", [buffer], [], operandSegmentSizes="array<i32: 0, 0>") for buffer in some)
+        return (
+            make("memref.alloca", [buffer], [], operandSegmentSizes="array<i32: 0, 0>") for buffer in some
+        )
 
     (blocks,) = _expand(launch, inside).regions
     thread = replace(blocks[0], arguments=(), argument_types=(), argument_places=()), *blocks[1:]
-    body = [replace(_op("scf.execute_region", [], []), regions=(thread,))]
+    body = [replace(make("scf.execute_region", [], []), regions=(thread,))]
     for axis in (3, 4, 5, 0, 1, 2):
-        block = Block("^bb0", (arguments[axis][0],), ("index",), (*body, _op("scf.yield", [], [])))
-        body = [replace(_op("scf.for", [], [zero, sizes[axis], one]), regions=((block,),))]
-    constants = [
-        _op("arith.constant", [value], [], value=f"{n} : index") for n, value in enumerate((zero, one))
-    ]
+        block = Block("^bb0", (arguments[axis][0],), ("index",), (*body, make("scf.yield", [], [])))
+        body = [replace(make("scf.for", [], [zero, sizes[axis], one]), regions=((block,),))]
+    constants = [constant(zero, 0), constant(one, 1)]
     extents = [
-        _op("arith.addi", [name], [size, zero]) for name, size in zip(arguments[6:], sizes, strict=False)
+        make("arith.addi", [name], [size, zero]) for name, size in zip(arguments[6:], sizes, strict=False)
     ]
     return [*constants, *extents, *allocations(buffers), *body]
 
@@ -129,7 +134,7 @@ def ptx_as_asm(module: Op) -> Op:
         renamed.update(zip([*tied, *op.results], names, strict=True))
         results = [(name, str(slot.type)) for name, slot in zip(names, outputs, strict=True)]
         packed = (call, str(StructType(tuple(slot.type for slot in outputs))))
-        asm = _op(
+        asm = make(
             "llvm.inline_asm",
             [packed] if len(outputs) > 1 else results,
             held[len(outputs) :] + held[: len(tied)],
@@ -138,7 +143,7 @@ def ptx_as_asm(module: Op) -> Op:
             has_side_effects="unit",
         )
         parts = (
-            _op("llvm.extractvalue", [each], [packed], position=f"array<i64: {i}>")
+            make("llvm.extractvalue", [each], [packed], position=f"array<i64: {i}>")
             for i, each in enumerate(results)
         )
         return [asm, *parts] if len(outputs) > 1 else [asm]
