@@ -2,10 +2,11 @@
 
 from gpumemlab.ir import Op
 from gpumemlab.models.targets import LlvmTarget
-from gpumemlab.verifier.semantics.conventions import Convention, spread
+from gpumemlab.verifier.semantics.conventions import Convention, convention_between, spread
 from gpumemlab.verifier.semantics.grid import KNOWN_EXTENTS, known_extents
+from gpumemlab.verifier.semantics.launches import hosts_of
 from gpumemlab.verifier.semantics.promises import attributes_at, has_options
-from gpumemlab.verifier.semantics.symbol_table import Entry
+from gpumemlab.verifier.semantics.symbol_table import FUNCTIONS, Entry, SymbolTable
 from gpumemlab.verifier.semantics.variables import variable
 
 _DEFAULTS = {
@@ -18,6 +19,7 @@ _DEFAULTS = {
 }
 _COMPARED_ELSEWHERE = {"sym_name", "function_type", "workgroup_attributions", *KNOWN_EXTENTS}
 _ONLY_FOR_PASSES = {"gpu.container_module", "dlti.dl_spec"}
+_OF_A_NEW_MODULE = {"sym_name", "targets", "dlti.dl_spec", "llvm.data_layout"}
 
 
 def changed_function_attributes(old: Entry, new: Entry, convention: Convention) -> list[str]:
@@ -46,10 +48,31 @@ def _same_argument_attributes(old: Entry, new: Entry, convention: Convention) ->
     return True
 
 
-def same_variable(old: Entry, new: Entry, target: LlvmTarget) -> bool:
-    """Whether two globals hold the same, whichever dialects declare them."""
+def declares_the_same(old: Entry, new: Entry, target: LlvmTarget) -> bool:
+    """Whether a global, or a function with no body, was merely lowered."""
+    if (old.op.name, new.op.name) == ("func.func", "llvm.func"):
+        convention = convention_between(old.signature, new.signature)
+        return bool(convention and not changed_function_attributes(old, new, convention))
     ours, theirs = variable(old, target), variable(new, target)
     return bool(ours and ours.initial and ours == theirs and old.op.name != new.op.name)
+
+
+def is_c_wrapper(new: Entry, before: SymbolTable, after: SymbolTable) -> bool:
+    """Lowering adds one for callers in C. Nothing that BEFORE had can reach it."""
+    wrapped = before.entries.get((*new.scope, new.name.removeprefix("_mlir_ciface_"), 1))
+    return bool(wrapped and wrapped.has_body and wrapped.name != new.name and not after.users(new))
+
+
+def is_covered(new: Entry, before: SymbolTable, after: SymbolTable, target: LlvmTarget) -> bool:
+    """Whether the verdicts of others say all that there is to say of something that only AFTER has."""
+    described = variable(new, target)
+    if described and described.private and (described.is_per_block or described.is_dynamic_shared):
+        return True
+    if after.original(new):  # a copy of a variable would be other memory
+        return new.op.name in FUNCTIONS or bool(described and described.constant)
+    if hosts_of(after, new):
+        return new.modules[-1].attributes.keys() <= _OF_A_NEW_MODULE
+    return (new.op.name in FUNCTIONS and not new.has_body) or is_c_wrapper(new, before, after)
 
 
 def changed_attributes(old: Op, new: Op) -> list[str]:

@@ -12,7 +12,13 @@ from gpumemlab.errors import InputError
 from gpumemlab.ir import Op, parse_module
 from gpumemlab.models.targets import LAYOUT_STRINGS, TARGETS, LlvmTarget
 from gpumemlab.verifier.decide import decide, guarded
-from gpumemlab.verifier.interfaces import changed_function_attributes, changed_surroundings, same_variable
+from gpumemlab.verifier.interfaces import (
+    changed_function_attributes,
+    changed_surroundings,
+    declares_the_same,
+    is_c_wrapper,
+    is_covered,
+)
 from gpumemlab.verifier.notes import dropped_attributes, mistyped_pointers, partly_guarded
 from gpumemlab.verifier.prove.handover import Handovers
 from gpumemlab.verifier.report import Cause, FunctionReport, Report, worst
@@ -29,7 +35,6 @@ from gpumemlab.verifier.semantics.symbol_table import (
     Key,
     SymbolTable,
 )
-from gpumemlab.verifier.semantics.variables import variable
 from gpumemlab.verifier.source import Source
 
 SOLVER_SECONDS = 20.0
@@ -108,7 +113,7 @@ class _Modules:
         notes += (
             f"the wrapper @{entry.name} is new and nothing in the file calls it, so it was not checked"
             for key, entry in self.new.items()
-            if key not in self.old and self._is_c_wrapper(entry)
+            if key not in self.old and is_c_wrapper(entry, *self.symbols)
         )
         return Report(tuple(self._with_callees(functions)), target="; ".join(layouts), notes=tuple(notes))
 
@@ -127,7 +132,7 @@ class _Modules:
             return FunctionReport.unknown(name, Cause.INTERFACE, "the two sides have different data layouts")
         if self._all_that_runs(0, old) == self._all_that_runs(1, new):
             found = FunctionReport(name, "unchanged") if old.has_body else None
-        elif not (old.has_body or new.has_body) and self._declares_the_same(old, new):
+        elif not (old.has_body or new.has_body) and declares_the_same(old, new, self._target_of(old)):
             found = FunctionReport(name, "proved", "it was lowered, and declares the same")
         else:
             found = self._obstacle(old, new) or self._decide(old, new)
@@ -138,12 +143,6 @@ class _Modules:
     def _all_that_runs(self, side: int, entry: Entry) -> list[object]:
         kernels = followed_kernels(self.symbols[side], entry).values()
         return [each.op.structure for each in (entry, *kernels)]
-
-    def _declares_the_same(self, old: Entry, new: Entry) -> bool:
-        if (old.op.name, new.op.name) != ("func.func", "llvm.func"):
-            return same_variable(old, new, self._target_of(old))
-        convention = convention_between(old.signature, new.signature)
-        return bool(convention and not changed_function_attributes(old, new, convention))
 
     def _target_of(self, entry: Entry) -> LlvmTarget:
         target = entry.target(self.target)[0] or real_target(DEFAULT_TARGET)
@@ -218,27 +217,11 @@ class _Modules:
         verdict = worst(host.verdict for host in hosts)
         return FunctionReport(old.name, verdict, assumptions=tuple(assumptions), shapes=shapes)
 
-    def _is_c_wrapper(self, new: Entry) -> bool:
-        wrapped = self.old.get((*new.scope, new.name.removeprefix("_mlir_ciface_"), 1))
-        return bool(
-            wrapped and wrapped.has_body and wrapped.name != new.name and not self.symbols[1].users(new)
-        )
-
-    def _is_covered(self, new: Entry) -> bool:
-        """Whether the verdicts of others say all that there is to say of something that only AFTER has."""
-        symbols, described = self.symbols[1], variable(new, self._target_of(new))
-        if described and described.is_per_block | described.is_dynamic_shared and described.private:
-            return True
-        if symbols.original(new):  # a copy of a variable would be other memory
-            return new.op.name in FUNCTIONS or bool(described and described.constant)
-        declared = new.op.name in FUNCTIONS and not new.has_body
-        return declared or self._is_c_wrapper(new) or bool(hosts_of(symbols, new))
-
     def _unmatched(self, old: Entry | None, new: Entry | None) -> FunctionReport | None:
         if new is not None:
             return (
                 None
-                if self._is_covered(new)
+                if is_covered(new, *self.symbols, self._target_of(new))
                 else FunctionReport.unknown(new.name, Cause.INTERFACE, f"only AFTER has this {new.op.name}")
             )
         assert old is not None
@@ -251,9 +234,21 @@ class _Modules:
     def _concurrent(self) -> set[Entry]:
         return concurrent_functions(self.symbols[0])
 
+    def _is_followed(self, function: FunctionReport) -> bool:
+        """Whether it is a kernel whose hosts' verdicts come from running its very body."""
+        sides = [side.get((*function.scope, function.name, 1)) for side in (self.old, self.new)]
+        followed = (
+            entry and hosts_of(symbols, entry) for symbols, entry in zip(self.symbols, sides, strict=True)
+        )
+        return function.cause is not Cause.INTERFACE and all(followed)
+
     def _with_callees(self, functions: list[FunctionReport]) -> Iterator[FunctionReport]:
         """A proof takes calls and globals to be the same on both sides, so it stands only if they are."""
-        doubted = {each.name: each for each in functions if each.verdict not in ("proved", "unchanged")}
+        doubted = {
+            each.name: each
+            for each in functions
+            if each.verdict not in ("proved", "unchanged") and not self._is_followed(each)
+        }
         referring = {entry.name for entry in self.new.values() if entry.references} if doubted else set()
         for function in functions:
             at_risk = function.name in referring and function.verdict in ("proved", "bounded")
