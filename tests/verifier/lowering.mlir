@@ -1,5 +1,5 @@
 // Each section starts with the steps that lower it.
-// gpu-kernel-outlining gpu.module(convert-gpu-to-nvvm) finalize-memref-to-llvm canonicalize convert-func-to-llvm convert-arith-to-llvm reconcile-unrealized-casts
+// gpu-kernel-outlining gpu.module(convert-gpu-to-nvvm) canonicalize convert-func-to-llvm convert-arith-to-llvm
 !shared = memref<64xf32, #gpu.address_space<workgroup>>
 !own = memref<2xf32, #gpu.address_space<private>>
 !any = memref<?x?xf32, strided<[?, ?], offset: ?>>

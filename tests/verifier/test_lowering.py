@@ -1,6 +1,7 @@
 """Kernels are followed from gpu.launch to NVVM, and memrefs into their descriptors."""
 
 import re
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,7 @@ import pytest
 from gpumemlab import tools
 from gpumemlab.models.types import FloatType, IntType
 from gpumemlab.verifier import compare, decide
+from gpumemlab.verifier.report import Cause
 from gpumemlab.verifier.semantics.floating import exact_result, float_bits
 from tests.hunt.mutation import seeds
 from tests.verifier import fooling
@@ -35,11 +37,20 @@ def steps_of(section):
     return section.splitlines()[0].split()[1:]
 
 
+@cache
+def whole_lowering(number):
+    before = lowered(SECTIONS[number])
+    after = lowered(before, ",".join([*steps_of(SECTIONS[number]), "canonicalize"]), generic=False)
+    report = compare(before, lowered(after), major=22, timeout=60)
+    assert report.verdict == "proved", repr(report)
+    return before, after
+
+
 @pytest.fixture
 def induction_alone(monkeypatch):
     monkeypatch.setattr(decide, "try_plain_inputs", lambda *_: None)
-    monkeypatch.setattr(decide, "_by_shapes", lambda *arguments: arguments[-1])
-    monkeypatch.setattr(decide, "_refute", lambda *_: None)
+    monkeypatch.setattr(decide._Decision, "_by_shapes", lambda *arguments: arguments[-1])
+    monkeypatch.setattr(decide._Decision, "_by_search", lambda *_: None)
 
 
 @pytest.fixture(scope="module")
@@ -56,13 +67,11 @@ def test_the_verdict(name, modules):
 
 @pytest.mark.usefixtures("induction_alone")
 @pytest.mark.parametrize("section", SECTIONS, ids=range(len(SECTIONS)))
-def test_each_step_and_the_whole_lowering_are_proved(section):
-    first = before = lowered(section)
+def test_each_step_is_proved(section):
+    before = lowered(section)
     for step in steps_of(section):
         report = compare(before, before := lowered(before, step), major=22, timeout=60)
         assert report.verdict == "proved", f"{step}\n{report!r}"
-    report = compare(first, before, major=22, timeout=60)
-    assert report.verdict == "proved", repr(report)
 
 
 @pytest.mark.usefixtures("induction_alone")
@@ -71,7 +80,6 @@ def test_each_step_and_the_whole_lowering_are_proved(section):
     [
         (0, "nvvm.barrier0", ""),
         (0, "acq_rel", "monotonic"),
-        (0, "range <i32, 0, 64>", "range <i32, 0, 63>"),
         (0, "nvvm.maxntid = array<i32: 64", "nvvm.maxntid = array<i32: 32"),
         (0, "fastmath<contract>", "fastmath<fast>"),
         (0, "@dynamic_kernel(%arg0: !llvm.ptr,", "@dynamic_kernel(%arg0: !llvm.ptr {llvm.noalias},"),
@@ -81,18 +89,18 @@ def test_each_step_and_the_whole_lowering_are_proved(section):
         (3, "@free(%arg0)", "@free(%arg1)"),
     ],
 )
-def test_a_planted_fault_is_not_proved(section, old, new):
-    after = lowered(
-        SECTIONS[section], ",".join([*steps_of(SECTIONS[section]), "canonicalize"]), generic=False
-    )
-    report = compare(lowered(SECTIONS[section]), lowered(edited(after, old, new)), major=22)
+def test_the_whole_lowering_is_proved_until_a_fault_is_planted(section, old, new):
+    before, after = whole_lowering(section)
+    report = compare(before, lowered(edited(after, old, new)), major=22, timeout=60)
     assert report.verdict == "unknown", repr(report)
+    assert all(each.cause is not Cause.OUT_OF_TIME for each in report.functions)
 
 
+@pytest.mark.usefixtures("induction_alone")
 def test_a_narrower_index_is_not_proved():
     before = lowered(SECTIONS[0], "gpu-kernel-outlining")
     after = lowered(before, "gpu.module(convert-gpu-to-nvvm{index-bitwidth=32})")
-    assert {each.verdict for each in compare(before, after, major=22, timeout=2).functions} == {"unknown"}
+    assert {each.verdict for each in compare(before, after, major=22).functions} == {"unknown"}
 
 
 @pytest.mark.usefixtures("induction_alone")

@@ -273,9 +273,6 @@ class Symbolic(World):
             self._check_others(thread, access, right, backed=block is None and self.heap.still_backed(access))
         if block and block.store:
             return block, offset
-        if not (thread.concurrent or access.space):
-            owned = self._owners.of(access.address, access.count)
-            self.conditions.consequences += (implies(thread.reached, each) for each in owned)
         if not (space := space_number(access.space)):
             return None, access.address
         origin = symbol(f"space {space}")  # equal numbers in two spaces need not be one place
@@ -321,7 +318,7 @@ class Symbolic(World):
 
     def load_shared(self, thread: Thread, access: Access, address: Term) -> list[Byte]:
         self.assume(Assumption.ALONE)
-        return self.heap.shared.read(address, access.count)
+        return self._owners.as_seen_from(address, self.heap.shared).read(address, access.count)
 
     def store_shared(self, thread: Thread, access: Access, address: Term, data: Sequence[Byte]) -> None:
         self.assume(Assumption.ALONE)

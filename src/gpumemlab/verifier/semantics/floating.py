@@ -26,8 +26,10 @@ _ARITHMETIC: dict[str, Callable[..., Any]] = {
     "convert": operator.pos,
 }
 _SELECTIONS: dict[str, Callable[..., float]] = {
-    **dict.fromkeys(("maximum", "maxnum"), partial(max, key=_signed_order)),
-    **dict.fromkeys(("minimum", "minnum"), partial(min, key=_signed_order)),
+    "maximum": partial(max, key=_signed_order),
+    "minimum": partial(min, key=_signed_order),
+    "maxnum": max,
+    "minnum": min,
     "neg": operator.neg,
     "abs": abs,
     "copysign": math.copysign,

@@ -69,11 +69,11 @@ class Entry:
         text = self.op.attributes["function_type"]
         if self.op.name == "llvm.func":
             result, listed = split(inside(text), " ")
-            arguments, results = split(listed[1:-1]), [result] * (result != "void")
+            results = (result,) * (result != "void")
         else:
             listed, *_, last = split(text, " ")
-            arguments, results = split(listed[1:-1]), split(last[1:-1]) if last[0] == "(" else [last]
-        return Signature(tuple(arguments), tuple(results))
+            results = tuple(split(last[1:-1])) if last[0] == "(" else (last,)
+        return Signature(tuple(split(listed[1:-1])), results)
 
     @property
     def is_kernel(self) -> bool:

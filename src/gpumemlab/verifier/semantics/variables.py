@@ -61,7 +61,8 @@ def variable(entry: Entry, target: LlvmTarget) -> Variable | None:
     else:
         return None
     while isinstance(element, ArrayType):
-        element, count = element.element, count * element.count
+        count *= element.count
+        element = element.element
     if not re.fullmatch(r"\d*", space := space_number(space)):
         return None
     alignment = op.integer("alignment") or layout_of(element, target).alignment

@@ -211,10 +211,10 @@ def store(thread: Thread, op: Op, value: Value, pointer: Scalar) -> list[Value]:
 @meaning("llvm.addrspacecast")
 def cast_space(thread: Thread, op: Op, pointer: Value) -> list[Value]:
     """A pointer stands for its generic address, as long as nothing looks at the number that it really is."""
-    source, result = _type(op.operand_types[0]), _type(op.result_types[0])
+    result = _type(op.result_types[0])
     if not isinstance(pointer, Scalar) or not isinstance(result, PointerType) or pointer.bits.value == 0:
         raise Opaque
-    if thread.target.bits(source) != thread.target.bits(result) or thread.program.exposes_addresses:
+    if pointer.bits.width != thread.target.bits(result) or thread.program.exposes_addresses:
         raise Opaque
     if space := result.address_space:
         base = (

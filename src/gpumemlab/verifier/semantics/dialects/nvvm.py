@@ -34,7 +34,9 @@ def special_register(thread: Thread, op: Op) -> list[Value]:
         low, high = map(int, split(inside(op.attributes["range"]))[1:])
         if not (low == 0 and most is not None and most < high):
             holds = less(value - low, high - low, signed=False)
-            thread.require(holds, "states a range that does not hold", Breach.EXCLUDED)
+            # Without a launch, the range is all that says which ids there are.
+            breach = Breach.UNDEFINED if thread.ids else Breach.EXCLUDED
+            thread.require(holds, "states a range that does not hold", breach)
     return [scalar(value)]
 
 
