@@ -40,8 +40,24 @@ def test_the_verdict(name, modules):
         "fold-memref-alias-ops,lower-affine",
         "expand-strided-metadata,lower-affine",
         "func.func(lower-vector-mask),convert-vector-to-scf{full-unroll=true}",
+        "func.func(lower-vector-mask),convert-vector-to-llvm{force-32bit-vector-indices=0}",
     ],
 )
 def test_a_lowering_is_proved(passes):
     report = verify(HERE / "memory_ops.mlir", passes=passes, mlir=22)
     assert report.verdict == "proved", repr(report)
+
+
+STRIDED_COPY = """func.func @f(%a: memref<?x2xi32, strided<[4, 1]>>, %b: memref<?x2xi32>) {
+  memref.copy %a, %b : memref<?x2xi32, strided<[4, 1]>> to memref<?x2xi32>
+  return
+}"""
+
+
+def test_the_runtime_copies_as_memref_copy_does():
+    report = verify(STRIDED_COPY, passes="finalize-memref-to-llvm", mlir=22)
+    assert report.verdict == "proved", repr(report)
+    lowered = report.after()
+    swapped = re.sub(r"(call @memrefCopy\(%\w+), (%\w+), (%\w+)", r"\1, \3, \2", lowered)
+    assert swapped != lowered
+    assert verify(STRIDED_COPY, swapped, mlir=22).verdict == "refuted"
