@@ -1,14 +1,10 @@
-"""Loads and stores of vectors.
+"""The ops that load and store vectors, in the vector, affine and LLVM dialects."""
 
-Lanes that lie side by side and are all accessed make one access, as in `llvm.load`. Any other lane makes its
-own, if its mask is set. So an op and its lowering make the same accesses.
-"""
-
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import combinations
-from typing import Any, NamedTuple
+from typing import Any
 
 from gpumemlab.ir import Op
 from gpumemlab.ir.affine import parse_map
@@ -19,18 +15,22 @@ from gpumemlab.verifier.semantics.assumptions import Assumption
 from gpumemlab.verifier.semantics.blocks import Access
 from gpumemlab.verifier.semantics.dialects import memref
 from gpumemlab.verifier.semantics.dialects.affine import evaluate
+from gpumemlab.verifier.semantics.dialects.lanes import (
+    Run,
+    lane_in_memory,
+    move_runs,
+    read_runs,
+    runs_of,
+    write_runs,
+)
 from gpumemlab.verifier.semantics.dialects.llvm import pointer_access
 from gpumemlab.verifier.semantics.dialects.memref import check_bounds, element_at, linear, memref_type
 from gpumemlab.verifier.semantics.dialects.vectors import Index, indices_in, lane_at, shape_in
 from gpumemlab.verifier.semantics.interpreter import meaning, operands_of, run_op
-from gpumemlab.verifier.semantics.memory import from_bytes, to_bytes
 from gpumemlab.verifier.semantics.values import (
     Descriptor,
     Scalar,
     Value,
-    choose,
-    lane_type,
-    layout_of,
     leaves,
     row_major,
     scalar,
@@ -53,53 +53,6 @@ from gpumemlab.verifier.smt.terms import (
 )
 
 _GROUPS = "operandSegmentSizes"
-
-
-class Run(NamedTuple):
-    """Lanes that are accessed together."""
-
-    guard: Term
-    lanes: int
-    locate: Callable[[], Access]  # called under the guard, since it requires the lanes to be in bounds
-
-
-def _row(guards: Sequence[Term], locate: Callable[[int, int], Access], *, adjacent: bool = True) -> list[Run]:
-    """`locate` takes the first lane and the number of lanes."""
-    if adjacent and all(guard is TRUE for guard in guards):
-        return [Run(TRUE, len(guards), partial(locate, 0, len(guards)))]
-    return [Run(guard, 1, partial(locate, lane, 1)) for lane, guard in enumerate(guards)]
-
-
-def _read(thread: Thread, runs: Sequence[Run], element: Any, otherwise: Sequence[Value]) -> list[Value]:
-    lanes: list[Value] = []
-    for guard, count, locate in runs:
-        got: Any = tuple(otherwise[len(lanes) : len(lanes) + count])
-        if thread.path & guard is not FALSE:
-            with thread.branch(guard):
-                data = thread.world.load(thread, locate())
-            got = choose(guard, from_bytes(data, VectorType(count, element), thread.target), got)
-        lanes += got
-    return lanes
-
-
-def _write(thread: Thread, runs: Sequence[Run], element: Any, lanes: Sequence[Value]) -> list[Value]:
-    done = 0
-    for guard, count, locate in runs:
-        if thread.path & guard is not FALSE:
-            data = to_bytes(tuple(lanes[done : done + count]), VectorType(count, element), thread.target)
-            with thread.branch(guard):
-                thread.world.store(thread, locate(), data)
-        done += count
-    return []
-
-
-def _lane(thread: Thread, vector: str, memory: str = "") -> tuple[Any, int]:
-    """Its type and bytes. Lanes that a vector packs more tightly than a memref does have no model."""
-    element: Any = lane_type(read_type(vector))
-    size = layout_of(element, thread.target).size
-    if thread.target.bits(element) != 8 * size or (memory and memref_type(memory).element != element):
-        raise Opaque
-    return element, size
 
 
 def _indices(thread: Thread, operands: Sequence[Scalar]) -> list[Term]:
@@ -161,9 +114,11 @@ def load(thread: Thread, op: Op, view: Descriptor, *operands: Scalar) -> list[Va
     indices = evaluate(thread, op.attributes["map"], operands) if "map" in op.properties else operands
     if memref_type(text).element == read_type(vector):
         return memref.load(thread, op, view, *indices)
-    (element, size), shape = _lane(thread, vector, text), shape_in(vector)
+    (element, size), shape = lane_in_memory(thread, vector, text), shape_in(vector)
     return [
-        shaped(_read(thread, _whole_rows(thread, op, text, view, indices, shape, size), element, ()), shape)
+        shaped(
+            read_runs(thread, _whole_rows(thread, op, text, view, indices, shape, size), element, ()), shape
+        )
     ]
 
 
@@ -173,9 +128,9 @@ def store(thread: Thread, op: Op, value: Value, view: Descriptor, *operands: Sca
     indices = evaluate(thread, op.attributes["map"], operands) if "map" in op.properties else operands
     if memref_type(text).element == read_type(vector):
         return memref.store(thread, op, value, view, *indices)
-    element, size = _lane(thread, vector, text)
+    element, size = lane_in_memory(thread, vector, text)
     runs = _whole_rows(thread, op, text, view, indices, shape_in(vector), size)
-    return _write(thread, runs, element, list(leaves(value)))
+    return write_runs(thread, runs, element, list(leaves(value)))
 
 
 def _slice(
@@ -198,7 +153,7 @@ def _slice(
 
     adjacent = width == 1 or strides[axes[-1]] == 1
     for number, row in enumerate(indices_in(outer)):
-        yield from _row(
+        yield from runs_of(
             guards[number * width : (number + 1) * width], partial(locate, row), adjacent=adjacent
         )
 
@@ -207,22 +162,12 @@ def _slice(
 def masked(thread: Thread, op: Op, view: Descriptor, *operands: Any) -> list[Value]:
     *indices, mask, value = operands
     text, vector = op.operand_types[0], op.operand_types[-1]
-    (element, size), shape = _lane(thread, vector, text), shape_in(vector)
+    (element, size), shape = lane_in_memory(thread, vector, text), shape_in(vector)
     extents = dict(zip(_minor_axes(view, shape), shape, strict=True))
     start, guards = _indices(thread, indices), _guards(thread, mask)
     _claim(thread, op, view.base + linear(view, start) * size, any_of(guards))
-    return _move(thread, op, list(_slice(thread, text, view, start, extents, guards)), element, value, shape)
-
-
-def _move(
-    thread: Thread, op: Op, runs: Sequence[Run], element: Any, value: Value, shape: Index
-) -> list[Value]:
-    """An op with a result reads, and takes masked-off lanes from `value`. Any other writes `value`."""
-    lanes = list(leaves(value))
-    return (
-        [shaped(_read(thread, runs, element, lanes), shape)]
-        if op.results
-        else _write(thread, runs, element, lanes)
+    return move_runs(
+        thread, op, list(_slice(thread, text, view, start, extents, guards)), element, value, shape
     )
 
 
@@ -232,7 +177,7 @@ def transfer(thread: Thread, op: Op, *operands: Any) -> list[Value]:
     groups = [operands[segment] for segment in op.segments]
     (view,), indices, (value,), mask = groups if reads else (groups[1], groups[2], groups[0], groups[3])
     text, vector = (op.operand_types[0], op.result_types[0]) if reads else op.operand_types[1::-1]
-    (element, _), shape = _lane(thread, vector, text), shape_in(vector)
+    (element, _), shape = lane_in_memory(thread, vector, text), shape_in(vector)
     permutation = parse_map(op.attributes["permutation_map"])
     # For each axis of the memref that the vector runs along, in order, the vector's dimension.
     along = {
@@ -254,9 +199,9 @@ def transfer(thread: Thread, op: Op, *operands: Any) -> list[Value]:
     runs = list(_slice(thread, text, view, start, extents, guards))
     taken = {index: tuple(index[d] for d in along.values()) or (0,) for index in indices_in(shape)}
     if reads:
-        lanes = dict(zip(places, _read(thread, runs, element, [value] * len(places)), strict=True))
+        lanes = dict(zip(places, read_runs(thread, runs, element, [value] * len(places)), strict=True))
         return [shaped([lanes[place] for place in taken.values()], shape)]
-    return _write(
+    return write_runs(
         thread, runs, element, [lane_at(value, index) for index in sorted(taken, key=taken.__getitem__)]
     )
 
@@ -285,7 +230,7 @@ def mask_transfer(thread: Thread, op: Op, *operands: Value) -> Steps:
 def scattered(thread: Thread, op: Op, view: Descriptor, *operands: Any) -> list[Value]:
     *indices, offsets, mask, value = operands
     text, vector = op.operand_types[0], op.operand_types[-1]
-    element, size = _lane(thread, vector, text)
+    element, size = lane_in_memory(thread, vector, text)
     if memref_type(text).strides[-1:] != (1,):
         raise Opaque
     start, guards, steps = _indices(thread, indices), _guards(thread, mask), list(leaves(offsets))
@@ -305,14 +250,14 @@ def scattered(thread: Thread, op: Op, view: Descriptor, *operands: Any) -> list[
         pairs = combinations(zip(guards, steps, strict=True), 2)
         twice = any_of(g & h & eq(a.bits, b.bits) for (g, a), (h, b) in pairs)
         thread.require(~twice, "scatters two lanes to one element")
-    return _move(thread, op, _row(guards, locate, adjacent=False), element, value, shape_in(vector))
+    return move_runs(thread, op, runs_of(guards, locate, adjacent=False), element, value, shape_in(vector))
 
 
 @meaning(" ".join(f"llvm.intr.masked.{word}" for word in ("load", "store", "gather", "scatter")), "alignment")
 def masked_intrinsic(thread: Thread, op: Op, *operands: Any) -> list[Value]:
     position = 0 if op.results else 1
     pointer, mask, *passed = operands[position:]
-    element, size = _lane(thread, (op.result_types or op.operand_types)[0])
+    element, size = lane_in_memory(thread, (op.result_types or op.operand_types)[0])
     guards, several = _guards(thread, mask), isinstance(pointer, tuple)
     poison = (scalar(const(0, 8 * size), TRUE),) * len(guards)
 
@@ -322,7 +267,9 @@ def masked_intrinsic(thread: Thread, op: Op, *operands: Any) -> list[Value]:
         return access if several else replace(access, address=access.address + lane * size)
 
     value = (*operands[:position], *passed, poison)[0]
-    return _move(thread, op, _row(guards, locate, adjacent=not several), element, value, (len(guards),))
+    return move_runs(
+        thread, op, runs_of(guards, locate, adjacent=not several), element, value, (len(guards),)
+    )
 
 
 @meaning("vector.type_cast")
