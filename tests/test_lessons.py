@@ -1,11 +1,17 @@
 """What every lesson promises its reader."""
 
 import re
+import shlex
+import subprocess
+import sys
+from string import Template
 
 import nbformat
 import pytest
 
+from gpumemlab import verify
 from gpumemlab.course.exercises.catalogue import exercises_of
+from gpumemlab.course.exercises.lessons.verifying import BEYOND_THE_LIST, COUNTED_TILES
 from gpumemlab.course.notebooks import SHIPPED
 from scripts.remake_notebooks import execute
 
@@ -78,6 +84,57 @@ def test_lesson_7s_counts_bear_out_its_prose():
     assert 2 * int(crop["wide"][0]) <= int(crop["plain"][0])
     assert moved.pop("tiled")[1:] == [moved_least, moved_least, "1.0"]
     assert {int(loaded) for _, loaded, _, _ in moved.values()} == {8 * int(moved_least)}
+
+
+@pytest.mark.parametrize(
+    ("number", "source", "said"),
+    [
+        (5, "verify(copy, nvvm.stdout)", r"^proved.*fewer than 2\^31.*no negative dynamic stride"),
+        (5, "first_bad_pass", r"refuted +gpu-decompose-memrefs\n.*%25 = llvm.load %24"),
+        (6, 'verify(reload.substitute(result="%r")', r"refuted: this needs arguments that overlap"),
+        (6, "no_alias=True", r"^proved.*--no-alias"),
+        (6, "static = verify", r"6x10 +proved\nbounded.*3x2.*4x4.*5x5.*9x9"),
+        (6, "narrow = ", r"\?x\? +bounded\n1x200 +refuted"),
+        (6, 'wait=""', r"^refuted.*race on element.*thread.*thread"),
+        (6, "mirrored = ", r"mirror cell +proved"),
+        (6, "linalg.fill", r"^unknown.*linalg.fill"),
+    ],
+)
+def test_the_saved_verdicts_are_those_that_the_prose_explains(number, source, said):
+    """Remaking a notebook saves whatever the verifier now says, and nbval then agrees with it."""
+    cell = next(cell for cell in essay(number, "code") if source in cell.source)
+    assert re.search(said, "\n".join(output.data["text/plain"] for output in cell.outputs), re.DOTALL)
+
+
+@pytest.mark.needs("mlir-opt-19", "mlir-opt-22")
+def test_lesson_6_quotes_what_its_lit_command_prints(tmp_path):
+    prose, code = ("\n".join(cell.source for cell in essay(6, kind)) for kind in ("markdown", "code"))
+    names = {"Template": Template}
+    exec(re.search(r"^kernel = .*?^reverse = .*?$", code, re.MULTILINE | re.DOTALL)[0], names)
+    (tmp_path / "reverse.mlir").write_text(re.search(r"// RUN: .*", prose)[0] + names["reverse"])
+    command, ending = re.search(r"```console\n\$ (.*)\n\.\.\.\n([^`]*)", prose).groups()
+    finished = subprocess.run(
+        [sys.executable, "-m", *shlex.split(command)], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert finished.stdout.endswith(ending), finished.stdout + finished.stderr
+
+
+@pytest.mark.needs("mlir-opt-22")
+def test_the_verifier_bears_out_exercise_6_4():
+    def report(size):
+        constants = "".join(f"%c{n} = arith.constant {n} : index\n" for n in range(5))
+        head = f"!m = memref<{size}xi32>\nfunc.func @f(%m: !m, %x: i32) {{\n{constants}"
+        loop = "scf.for %i = %c0 to %n step %c1 { memref.store %x, %m[%i] : !m }\n"
+        sides = (f"{head}%n = memref.dim %m, %c0 : !m\n{body}return }}" for body in (loop, COUNTED_TILES))
+        return verify(*sides, mlir=22, timeout=120).functions[0]
+
+    first, dynamic = BEYOND_THE_LIST.model(), report("?")
+    assert [each.verdict for each in (dynamic, report(first - 1), report(first))] == [
+        "bounded",
+        "proved",
+        "refuted",
+    ]
+    assert max(map(int, re.findall(r"\d+", " ".join(dynamic.shapes)))) < 20
 
 
 @pytest.mark.parametrize(

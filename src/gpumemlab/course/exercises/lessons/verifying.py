@@ -1,14 +1,19 @@
-"""Lesson 6: a rewrite to prove, the promises that a proof needs, and a pipeline to cut down."""
+"""Lesson 6: a rewrite to prove, a proof's promises, a pipeline to cut down, and what `bounded` misses."""
 
 from dataclasses import replace
+from itertools import count
 
 from gpumemlab.course.exercises.arithmetic import generic_body
 from gpumemlab.course.exercises.feedback import Status, Verdict
+from gpumemlab.course.exercises.predict import Predict
 from gpumemlab.course.exercises.proving import MLIR, compared, must_be_proved, shown
 from gpumemlab.course.exercises.repair import Repair, filled, parts_of, quoted, wrong
 from gpumemlab.verifier import verify
 from gpumemlab.verifier.compiler import pass_list
 from gpumemlab.verifier.report import FunctionReport
+from gpumemlab.views.picture import Picture
+from gpumemlab.views.ranges import Bar, add_bars
+from gpumemlab.views.style import Style
 
 DIVISION = """\
 func.func @f(%x: i32) -> i32 {
@@ -204,4 +209,75 @@ passes. The first bad pass is a start, but it may need others to prepare its inp
     """,
 )
 
-EXERCISES = REWRITE, PROMISES, CUT_DOWN
+COUNTED_TILES = """\
+%raised = arith.addi %n, %c3 : index
+%needed = arith.divui %raised, %c4 : index
+%small = arith.index_cast %needed : index to i8
+%tiles = arith.index_cast %small : i8 to index
+scf.for %tile = %c0 to %tiles step %c1 {
+  %first = arith.muli %tile, %c4 : index
+  %next = arith.addi %first, %c4 : index
+  %stop = arith.minsi %next, %n : index
+  scf.for %i = %first to %stop step %c1 {
+    memref.store %x, %m[%i] : !m
+  }
+}
+"""
+
+
+def _filled_by_tiles(size: int) -> int:
+    """How many elements COUNTED_TILES stores to."""
+    tiles = ((size + 3) // 4 + 128) % 256 - 128
+    return max(min(4 * tiles, size), 0)
+
+
+def _draw_fills(expected: int, yours: int) -> list[Picture]:
+    bars = []
+    for name, size in ("expected", expected), ("yours", yours):
+        stored = _filled_by_tiles(size)
+        parts = [(range(stored), Style.USED), (range(stored, size), Style.WRONG)]
+        bars.append(Bar(f"{name}: {size}", parts, f"{stored} stored"))
+    picture = Picture("how much of the array AFTER fills, at each of the two sizes")
+    picture.heading("The elements that AFTER stores to, and those that it misses")
+    add_bars(picture, bars, "element")
+    return [picture]
+
+
+BEYOND_THE_LIST = Predict(
+    number="6.4",
+    title="the shape that is not on the list",
+    task=f"""\
+BEFORE stores `%x` in each of the `%n` elements of `%m`, with one loop. This is AFTER, which works in tiles
+of four. `%c0` to `%c4` are the numbers 0 to 4, `divui` divides and rounds down, and `minsi` takes the
+smaller of two numbers. `index_cast` keeps the low bits when it narrows, and keeps the sign when it widens.
+A loop whose end is not above its start makes no trips.
+
+```
+{COUNTED_TILES}```
+
+With a dynamic size the verdict is `bounded`, and every size on its list is below 20. You want to check one
+static size too. **What is the smallest size that would be `refuted`?**
+""",
+    name="first_wrong_size",
+    model=lambda: next(size for size in count() if _filled_by_tiles(size) != size),
+    mistakes={
+        5: "A part of a tile is handled rightly. `minsi` stops the last tile at the end of the array.",
+        128: "Elements for tiles. It is the number of tiles that is kept in 8 bits.",
+        505: "One tile early. That size needs 127 tiles, and 127 fits in an `i8`.",
+        508: "That is the last size that works. It needs exactly 127 tiles.",
+        512: "Rounding forgotten. That size is wrong too, but a part of a tile already counts as a tile.",
+        1021: "Sign forgotten. The cast back to `index` reads the top bit of the `i8` as a sign.",
+    },
+    hints=(
+        "Which value passes through 8 bits, and what is the largest that comes back unchanged?",
+        "An `i8` holds -128 to 127. What is the smallest array that needs one tile more than that?",
+    ),
+    explanation="""
+        127 tiles hold 508 elements, so 509 need 128. As an `i8` that is -128, and the loop makes no trips at
+        all. The verifier chose its sizes to cross the tile size, which is written in the program. This limit
+        is hidden in a type, so it takes a reader to see it, and then one static size to confirm it.
+    """,
+    draw=_draw_fills,
+)
+
+EXERCISES = REWRITE, PROMISES, CUT_DOWN, BEYOND_THE_LIST
