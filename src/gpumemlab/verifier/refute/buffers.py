@@ -171,8 +171,7 @@ class Buffers:
 
     def byte(self, buffer: Buffer, offset: int) -> Byte:
         if self._racy and (buffer.base, offset) in self._racy:
-            self._racy_reads += 1
-            return scalar(symbol(Raced(self._racy_reads), 8), taint(f"race{self._racy_reads}")), 0
+            return self.raced_byte()
         if not self.trusts(buffer, offset):
             return unknown_byte("left out", buffer.base + offset, True)
         if not buffer.alive:
@@ -193,6 +192,10 @@ class Buffers:
         if buffer.base.value is None:
             return UNDEFINED_BYTE if buffer.request and buffer.request.type else POISON_BYTE
         return scalar(const(self._given.byte(buffer.base.value + offset), 8)), 0
+
+    def raced_byte(self) -> Byte:
+        self._racy_reads += 1
+        return scalar(symbol(Raced(self._racy_reads), 8), taint(f"race{self._racy_reads}")), 0
 
     def write(self, buffer: Buffer | None, offset: int, data: Sequence[Byte], guard: Term) -> None:
         self.escape(part for part, _ in data)

@@ -124,7 +124,7 @@ class Concrete(Exhaustive):
         self.touches: list[Touch] = []
         self.read_inputs: dict[Hashable, int] = {}
         self.ran_parallel = self.shuffled = False
-        self.without_raced_bytes: Concrete | None = None  # the same run again, if one was needed
+        self.with_races_open: Concrete | None = None  # the same run again, if one was needed
         self._choices = 0
 
     def run(self) -> None:

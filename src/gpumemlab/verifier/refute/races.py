@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,12 +11,36 @@ from gpumemlab.verifier.refute.concrete import Concrete
 from gpumemlab.verifier.refute.counterexample import Counterexample
 from gpumemlab.verifier.refute.describe import Describer
 from gpumemlab.verifier.refute.outcome import Witness, in_callers_memory, in_returned_memory
+from gpumemlab.verifier.semantics.blocks import Access
 from gpumemlab.verifier.semantics.exhaustive import Undetermined
 from gpumemlab.verifier.semantics.memory import Byte
 from gpumemlab.verifier.semantics.races import Race, Use
 from gpumemlab.verifier.semantics.values import Scalar, leaves
+from gpumemlab.verifier.semantics.world import Thread
 from gpumemlab.verifier.smt.terms import FALSE, subterms
 from gpumemlab.verifier.source import Source
+
+
+class _OpenRaces(Concrete):
+    """Two writes leave a byte unknown. A write and a read leave unknown only what the read sees."""
+
+    def __init__(self, run: Concrete, reference: Concrete, races: Sequence[Race]) -> None:
+        writers = {race[:2]: [use for use in race[2:] if use.data is not None] for race in races}
+        contested = frozenset(byte for byte, uses in writers.items() if len(uses) > 1)
+        super().__init__(run.program, run.clock, run.given, run.threads.schedule, reference, contested)
+        self._writers = {byte: uses[0].strand for byte, uses in writers.items() if uses}
+        try:
+            self.run()
+        except Undetermined:
+            self.ending.undecided = True
+
+    def load(self, thread: Thread, access: Access) -> list[Byte]:
+        data, (buffer, start) = super().load(thread, access), self.memory.locate(access.address)
+        for index in range(len(data)) if buffer else ():
+            writer = buffer and self._writers.get((buffer.base, start + index))
+            if writer and writer.runs_beside(self.threads.strand):
+                data[index] = self.memory.raced_byte()
+        return data
 
 
 @dataclass
@@ -36,16 +61,10 @@ class NewRaces:
 
     @property
     def _doubtful(self) -> Concrete | None:
-        """AFTER with the raced bytes unknown. None if they decide where it goes."""
-        run, racy = self.after, frozenset(race[:2] for race in self.races)
-        if run.without_raced_bytes is None:
-            world = Concrete(run.program, run.clock, run.given, run.threads.schedule, self.before, racy)
-            try:
-                world.run()
-            except Undetermined:
-                world.ending.undecided = True
-            run.without_raced_bytes = world
-        return None if run.without_raced_bytes.ending.undecided else run.without_raced_bytes
+        """AFTER with each value unknown that a race decides. None if they decide where it goes."""
+        if (world := self.after.with_races_open) is None:
+            world = self.after.with_races_open = _OpenRaces(self.after, self.before, self.races)
+        return None if world.ending.undecided else world
 
     def witness(self) -> Witness | None:
         """Bytes that BEFORE decides, and that a race decides in AFTER."""
@@ -62,8 +81,11 @@ class NewRaces:
         return any(map(_raced, *results)) or self.witness() is not None
 
     def counterexample(self, source: Source, *, differ: bool) -> Counterexample | None:
-        """If the runs `differ` anyway, a race only explains why."""
-        if not (self.races and (differ or self._matter())):
+        """If the runs `differ` anyway, a race only explains why, unless BEFORE may have it out of sight."""
+        if not self.races:
+            return None
+        explains = differ and (not self.before.sampled or self.races[0].block in self.after.memory.locals)
+        if not (explains or self._matter()):
             return None
         race = self.races[0]
         touch = next(
