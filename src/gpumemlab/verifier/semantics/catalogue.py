@@ -70,6 +70,7 @@ _ENDS_LIVES = (
     *CALLS,
 )
 
+_LAUNCHES = ("gpu.launch", "gpu.launch_func")
 PARALLEL_LOOPS = ("scf.parallel", "scf.forall", "affine.parallel")
 _WAITS_FOR_REGIONS = _names(
     r"""scf\.(parallel|forall|forall\.in_parallel|reduce) | affine\.parallel
@@ -140,12 +141,12 @@ def may_free(op: Op, program: Program) -> bool:
 
 def runs_regions_in_turn(op: Op) -> bool:
     """Whether it runs its regions one at a time, on the thread that reached it."""
-    return op.name in MEANINGS and op.name not in ("gpu.launch", "gpu.launch_func", *PARALLEL_LOOPS)
+    return op.name in MEANINGS and op.name not in (*_LAUNCHES, *PARALLEL_LOOPS)
 
 
 def may_outlast(op: Op) -> bool:
     """Whether its regions may still be running when the next op starts, or may start later."""
-    if op.name == "gpu.launch":
+    if op.name in _LAUNCHES:
         return bool(op.results)
     return bool(op.regions) and not (runs_regions_in_turn(op) or _WAITS_FOR_REGIONS.fullmatch(op.name))
 
@@ -161,7 +162,7 @@ def starts_work(op: Op) -> bool:
 
 def may_change_threads(scopes: Sequence[Op]) -> bool:
     """An unknown op may run its regions on other threads, which have other ids."""
-    return any(may_outlast(op) and op.name != "gpu.launch" for op in scopes)
+    return any(may_outlast(op) and op.name not in _LAUNCHES for op in scopes)
 
 
 def may_tell_threads_apart(op: Op) -> bool:
