@@ -122,6 +122,6 @@ def test_a_bounded_verdict_is_held_to_its_shapes_and_no_others(tool, pairs):
 
 def test_the_sandbox_does_not_hide_a_counterexample_by_its_own_choices(tool, pairs):
     tally = check.Tally()
-    chosen = [pairs["a load from what a call gave moves"], pairs["a load claims more than its alloca has"]]
+    chosen = [pair for name, pair in pairs.items() if name.startswith(("a load", "a buffer"))]
     check.check(chosen, Oracle(tool), Random(0), tally, lambda pair: check.verdict_on(pair, seconds=20))
-    assert (tally.disagreements, tally.confirmed["refuted"]) == ([], 2)
+    assert (tally.disagreements, tally.confirmed["refuted"]) == ([], 3)

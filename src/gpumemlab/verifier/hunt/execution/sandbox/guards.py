@@ -16,6 +16,7 @@ declare void @rt_step()
 declare void @rt_doubt(i1)
 declare void @rt_undefined(i1)
 declare void @rt_require(i1)
+declare void @rt_aligned(ptr, i64)
 declare void @rt_combine(i64)
 declare void @rt_read_lane(ptr, i64, i64, i1, i64)
 declare void @rt_write_lane(ptr, i64, i64, i1, i64)
@@ -155,6 +156,11 @@ class _Function:
                     f"i64 {self.wide(number[0]) if number else 1}, i64 {size_of(type_)}, i64 {alignment[6:]}"
                 )
                 yield f"{result} = call ptr @rt_alloca({sizes}, i32 {int(result not in self.start_dead)})"
+            case "call" if claim := re.search(
+                r'assume\((i1 \S+)\) \[ "align"\((ptr \S+), (i\d+ \S+)\)', rest
+            ):
+                yield f"call void @rt_undefined(i1 {self.let(f'xor {claim[1]}, true')})"
+                yield f"call void @rt_aligned({claim[2]}, i64 {self.wide(claim[3])})"
             case "call" if intrinsic := re.fullmatch(r"(.*?) @llvm\.(\w+)\.?(\w*)\S*?\((.*)\)", rest):
                 type_, name, variant, arguments = *intrinsic.groups()[:3], split(intrinsic[4])
                 if name == "masked":

@@ -75,6 +75,12 @@ static Cell *touch(u64 address, int how) {
   return cell;
 }
 
+// An alloca may lie wherever its alignment allows, so an address that is aligned here only by luck is not.
+void rt_aligned(u64 address, u64 alignment) {
+  Block *block = block_at(address);
+  if (address % alignment || (block && block->kind == ALLOCA && alignment > block->alignment)) stop("misaligned");
+}
+
 static void check(u64 address, u64 size, u64 alignment, int how) {
   if (size > LONGEST) stop("unfinished");
   spend(1 + size / 8);
@@ -88,8 +94,7 @@ static void check(u64 address, u64 size, u64 alignment, int how) {
     rt_undefined(block->kind == CONSTANT && how & WRITE);
   }
   rt_undefined(!block && is_freed(address));
-  // An alloca may lie wherever its alignment allows, so an access that is aligned here only by luck is not.
-  if (address % alignment || (block && block->kind == ALLOCA && alignment > block->alignment)) stop("misaligned");
+  rt_aligned(address, alignment);
 }
 
 static void put(u64 address, u64 size, uint8_t *values, uint8_t *set, int how) {

@@ -103,7 +103,10 @@ def _has_no_lowering(old: Op) -> bool:
                 and not old.operand_types[0].startswith("!llvm.struct")
             )
         case "llvm.intr.assume":
-            return len(old.operands) > 1
+            return len(old.operands) > 1 and (len(old.operands), old.attributes["op_bundle_tags"]) != (
+                3,
+                '["align"]',
+            )
         case "memref.atomic_rmw":
             return old.integer("kind") in (12, 13)  # mulf and muli
         case "memref.generic_atomic_rmw":
