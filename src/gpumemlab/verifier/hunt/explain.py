@@ -7,6 +7,7 @@ from gpumemlab.verifier.hunt.crosscheck import observe
 from gpumemlab.verifier.hunt.execution.host import NOT_LOWERED
 from gpumemlab.verifier.hunt.grammars.aggregates import TARGET
 from gpumemlab.verifier.hunt.grammars.inline_ptx import PtxProgram
+from gpumemlab.verifier.hunt.grammars.text import Sampled
 from gpumemlab.verifier.hunt.judge import SOLVER_SECONDS, Judge, Ruling
 from gpumemlab.verifier.hunt.messages import Explanation
 from gpumemlab.verifier.hunt.specimen import Specimen
@@ -57,5 +58,6 @@ def _confirmation(program: Specimen, function: FunctionReport, judge: Judge) -> 
             if reads_ptx
             else outcome
         )
-    how = "in llc's output" if reads_ptx else "run on lli with every access checked"
+    how = "in llc's output" if reads_ptx else "run on lli with guard bytes around each alloca"
+    how = "run on lli with every access checked" if isinstance(program, Sampled) else how
     return outcome if difference in (None, NOT_LOWERED) else f"confirmed: {how}, {difference}"
