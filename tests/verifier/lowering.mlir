@@ -83,3 +83,17 @@ func.func @last_use(%a: memref<?xf32>, %i: index) -> f32 {
   memref.dealloc %a : memref<?xf32>
   return %x : f32
 }
+
+// -----
+// gpu-kernel-outlining gpu.module(convert-gpu-to-nvvm)
+func.func @beside_the_host(%out: memref<?xindex>, %n: index) {
+  %c1 = arith.constant 1 : index
+  %ready = gpu.wait async
+  %done = gpu.launch async [%ready] blocks(%bx, %by, %bz) in (%gx = %n, %gy = %c1, %gz = %c1)
+                                    threads(%tx, %ty, %tz) in (%sx = %c1, %sy = %c1, %sz = %c1) {
+    memref.store %gx, %out[%bx] : memref<?xindex>
+    gpu.terminator
+  }
+  gpu.wait [%done]
+  return
+}

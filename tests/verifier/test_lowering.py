@@ -86,6 +86,7 @@ def test_each_step_is_proved(section):
         (0, "llvm.atomicrmw add %arg13", "llvm.atomicrmw add %arg12"),
         (2, "constant(64 : index)", "constant(32 : index)"),
         (2, "@totals() {addr_space = 0 : i32", "@totals() {addr_space = 0 : i32, alignment = 1"),
+        (4, "gpu.wait [%", "// gpu.wait [%"),
         (3, "@free(%arg0)", "@free(%arg1)"),
     ],
 )

@@ -107,7 +107,7 @@ class _Modules:
             functions.append(replace(loose, modules=(self.before, self.after)))
         notes = [
             f"the module's attribute {key} changed"
-            for key in sorted({*self.before.attributes, *self.after.attributes})
+            for key in sorted({*self.before.attributes, *self.after.attributes} - {"gpu.container_module"})
             if self.before.attributes.get(key) != self.after.attributes.get(key)
         ]
         notes += (

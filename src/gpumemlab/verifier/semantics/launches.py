@@ -51,10 +51,10 @@ def hosts_of(symbols: SymbolTable, kernel: Entry) -> list[Entry]:
 
 
 def _is_plain(launch: Op) -> bool:
-    """It does not run beside the host, or on a stream."""
+    """It is not put on a stream, and has no attribute but its own."""
     groups = launch.integers("operandSegmentSizes")
     known = launch.attributes.keys() <= {"kernel", "operandSegmentSizes"}
-    return known and not launch.results and not any(groups[ARGUMENTS + 1 :])
+    return known and not any(groups[ARGUMENTS + 1 :])
 
 
 def _runs_as_written(kernel: Entry, host: Entry) -> bool:

@@ -36,7 +36,7 @@ _SPELLINGS = {
 }
 _OPERATIONS = {name: operation for operation, names in _SPELLINGS.items() for name in names.split()}
 _FROM_C = {"fabs": "abs", "fmax": "maxnum", "fmin": "minnum", "fmod": "rem"}
-_IN_LIBDEVICE = {_FROM_C.get(word, word) for word in MATH}
+_WIDENED = {_FROM_C.get(word, word) for word in MATH} - {"fma"}  # that would be rounded twice
 _COMMUTES = ("add", "mul", "maximum", "minimum", "maxnum", "minnum")
 _MAY_BE_FUSED = ("add", "sub", "mul", "div", "neg", "sqrt", "convert", "fma", "fmuladd")
 _MAKES_POISON = frozenset({"nnan", "ninf", "fast"})
@@ -56,7 +56,7 @@ def operate(
     result: Number,
     flags: frozenset[str] = frozenset(),
 ) -> Scalar:
-    if operation in _IN_LIBDEVICE and source.bits == 16:  # libdevice has no halves, so lowering widens them
+    if operation in _WIDENED and source.bits == 16:  # libdevice has no halves, so lowering widens them
         wide = [operate(thread, "convert", [each], source, _SINGLE) for each in operands]
         return operate(
             thread, "convert", [operate(thread, operation, wide, _SINGLE, _SINGLE, flags)], _SINGLE, result

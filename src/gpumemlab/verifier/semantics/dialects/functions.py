@@ -58,7 +58,7 @@ def lowered_arguments(
 ) -> Sequence[Value]:
     if convention is Convention.SAME:
         return values
-    thread.world.assume(Assumption.CONVENTION, convention.value)
+    thread.world.assume(Assumption.CONVENTION, f"{convention.value} for @{callee.entry.name}")
     return check_widths(thread, lower_arguments(thread, values, convention), callee.entry.argument_types)
 
 
