@@ -49,7 +49,8 @@ def try_plain_inputs(
     if found:
         with suppress(OutOfTime, InputError, Unsupported):
             search = Search(before, after, source, clock.share(0.5), attempt, None)
-            smallest = search.near_the_proof(apart=not found.needs_aliasing)
+            worthwhile = found.kind != "race" and not inputs.leave_no_choice(found)
+            smallest = search.near_the_proof(apart=not found.needs_aliasing) if worthwhile else None
             return smallest or inputs.shrunk(found)
     return found
 
@@ -154,6 +155,12 @@ class _PlainInputs:
         row = abs(view.strides[-2].signed or 0) if len(view.strides) > 1 else 0
         return layout_of(pointer.type.element, self.program.target).size * (row if rows else 1)
 
+    def leave_no_choice(self, found: Counterexample) -> bool:
+        """Whether the search could only arrive at the same input."""
+        assert found.runs
+        run, is_static = found.runs[0], all(each.role == "address" for each in self.free)
+        return is_static and not (found.needs_aliasing or run.read_inputs or run.given.fill != "distinct")
+
     def shrunk(self, found: Counterexample) -> Counterexample:
         """Halve the range of each number in turn. Integers go first, since the sizes must hold them."""
         budget = Budget(STEPS_TO_SHRINK)
@@ -180,7 +187,7 @@ def _with_fitting_data(given: Input) -> Input:
     ops = [op for op, _ in given.program.ops_run_by(given.program.function)]
     loaded = [lane_type(read_type(op.result_types[0])) for op in ops if op.name == "llvm.load"]
     numbers = (type_ for kind in (FloatType, IntType) for type_ in loaded if isinstance(type_, kind))
-    pointee = next((type_ for type_ in numbers if type_.bits >= 16), None)
+    pointee = next((type_ for type_ in numbers if type_.bits >= 16 and given.has_pointers), None)
     if pointee or any(op.name.startswith("math.") for op in ops):
         return replace(given, fill="gentle", pointee=pointee)
     return given

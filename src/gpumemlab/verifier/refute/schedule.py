@@ -51,7 +51,10 @@ class Sample:
 
     def start(self, counts: Sequence[int]) -> Visit:
         """An inner visit differs along each axis, so that it shows ids that were swapped."""
-        wanted = {"inner": range(1, len(counts) + 1), "last": counts, "first": [0] * len(counts)}[self.corner]
+        first = 1 + len(self.visits) * (len(counts) == 1)  # each loop of a nest is one more axis
+        wanted = {"inner": range(first, first + len(counts)), "last": counts, "first": [0] * len(counts)}[
+            self.corner
+        ]
         return tuple(min(at, count - 1) for at, count in zip(wanted, counts, strict=True))
 
 
