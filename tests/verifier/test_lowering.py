@@ -116,6 +116,19 @@ def test_a_kernel_that_is_right_only_as_it_is_launched_says_so():
 
 
 @pytest.mark.usefixtures("induction_alone")
+def test_a_kernel_may_not_write_back_another_threads_shared_memory():
+    before = """llvm.mlir.global internal @s() {addr_space = 3 : i32} : !llvm.array<1024 x i32>
+      llvm.func @k(%x: i32) attributes {nvvm.kernel} {
+        %s = llvm.mlir.addressof @s : !llvm.ptr<3>
+        %p = llvm.getelementptr %s[1] : (!llvm.ptr<3>) -> !llvm.ptr<3>, i32
+        llvm.store %x, %p : i32, !llvm.ptr<3>
+        llvm.return }"""
+    again = "%v = llvm.load %s : !llvm.ptr<3> -> i32  llvm.store %v, %s : i32, !llvm.ptr<3>  llvm.store"
+    report = compare(lowered(before), lowered(edited(before, "llvm.store", again)), major=22)
+    assert report.verdict == "unknown", repr(report)
+
+
+@pytest.mark.usefixtures("induction_alone")
 def test_two_modules_may_give_one_name_to_different_functions():
     def module(name, number):
         return f"""gpu.module @{name} {{

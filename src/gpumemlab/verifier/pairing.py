@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -181,12 +181,12 @@ class _Modules:
         )
         if convention is not Convention.SAME or len(old.signature.results) != len(new.signature.results):
             after = replace(after, stands_for=old)
-        as_launched = self._as_launched(old, new)
-        found = decide(
-            before, after, self.source, self.timeout * (_SHARE_ALONE if as_launched else 1), self.handovers
-        )
-        if as_launched and found.verdict in ("unknown", "bounded"):
-            found = as_launched if found.verdict == "unknown" or as_launched.verdict == "proved" else found
+        hosts = self._hosts_reports(old, new)
+        settled = hosts and all(host.verdict != "unknown" for host in hosts)
+        seconds = self.timeout * (_SHARE_ALONE if settled else 1)
+        found = decide(before, after, self.source, seconds, self.handovers)
+        if settled and all(host.verdict in ("proved", "bounded") for host in hosts):
+            found = _better(found, _as_launched(old.name, hosts))
         if found.verdict in _AGREE and (changed := changed_function_attributes(old, new, convention)):
             reason = f"the bodies agree, but its attribute {changed[0]} changed"
             found = FunctionReport.unknown(old.name, Cause.INTERFACE, reason)
@@ -197,25 +197,14 @@ class _Modules:
         )
         return replace(found, notes=tuple(dict.fromkeys(notes)))
 
-    def _as_launched(self, old: Entry, new: Entry) -> FunctionReport | None:
-        """A kernel's verdict if it runs only as the file launches it, and its hosts are right."""
+    def _hosts_reports(self, old: Entry, new: Entry) -> list[FunctionReport]:
+        """On the functions that launch a kernel, if they are the same on both sides and its only users."""
         ours, theirs = (
-            {symbols.keys[host] for host in hosts_of(symbols, kernel)}
+            [symbols.keys[host] for host in hosts_of(symbols, kernel)]
             for symbols, kernel in zip(self.symbols, (old, new), strict=True)
         )
-        keys = sorted(ours & self.old.keys(), key=str) if ours == theirs else []
-        hosts = [
-            found
-            for key in keys
-            if (found := self._report_on(key)) and found.verdict in ("proved", "bounded")
-        ]
-        if not hosts or len(hosts) < len(ours):
-            return None
-        (only,) = in_words({(Assumption.ONLY_LAUNCHES, f"@{host.name}") for host in hosts})
-        assumptions = dict.fromkeys([*(each for host in hosts for each in host.assumptions), only])
-        shapes = tuple(shape for host in hosts for shape in host.shapes)
-        verdict = worst(host.verdict for host in hosts)
-        return FunctionReport(old.name, verdict, assumptions=tuple(assumptions), shapes=shapes)
+        reports = [found for key in ours if set(ours) == set(theirs) and (found := self._report_on(key))]
+        return reports if len(reports) == len(ours) else []
 
     def _unmatched(self, old: Entry | None, new: Entry | None) -> FunctionReport | None:
         if new is not None:
@@ -260,6 +249,21 @@ class _Modules:
                     function, verdict="unknown", reason=reason, assumptions=(), cause=Cause.DEPENDENCY
                 )
             yield function
+
+
+def _as_launched(name: str, hosts: Sequence[FunctionReport]) -> FunctionReport:
+    """A kernel's verdict if it runs only as the file launches it."""
+    (only,) = in_words({(Assumption.ONLY_LAUNCHES, f"@{host.name}") for host in hosts})
+    assumptions = dict.fromkeys([*(each for host in hosts for each in host.assumptions), only])
+    shapes = tuple(shape for host in hosts for shape in host.shapes)
+    verdict = worst(host.verdict for host in hosts)
+    return FunctionReport(name, verdict, assumptions=tuple(assumptions), shapes=shapes)
+
+
+def _better(alone: FunctionReport, launched: FunctionReport) -> FunctionReport:
+    """A counterexample stands, since others may launch the kernel too."""
+    gains = alone.verdict == "unknown" or (alone.verdict, launched.verdict) == ("bounded", "proved")
+    return launched if gains else alone
 
 
 def _loose_ops(side: Mapping[Key, Entry]) -> list[object]:

@@ -266,6 +266,9 @@ class Symbolic(World):
             self.conditions.facts += (implies(thread.reached, fact) for fact in facts)
         if block and self.heap.knows_life(thread, block):
             self._check_own(thread, access, right, block, offset)
+            if block.request.lasting and not thread.concurrent:  # the bytes may be another thread's
+                for condition in self.heap.rights(access, right):
+                    thread.require(condition, "uses shared memory where BEFORE does not", Breach.UNMODELLED)
         else:
             self.heap.leak([access.address])
             if block:  # the other side may know that it lives, and must then show this

@@ -50,7 +50,7 @@ class Request:
     shared: bool = False  # other threads may see it
     born_dead: bool = False
     type: Type | None = None  # for LLVM's memory
-    lasting: bool = False  # no marker can end its life
+    lasting: bool = False  # it stands for a shared global, whose life no marker can end
     spare: int = 0  # how many of the bytes were asked for only to make room for aligning
 
     @property
