@@ -52,7 +52,7 @@ def _agree(before: LoopRun, after: LoopRun) -> bool:
 
 def _expect_lowering(before: Program, after: Program, plan: Plan) -> None:
     def launches(program: Program) -> int:
-        return sum(op.name == "gpu.launch" for op in program.ops)
+        return sum(op.name in ("gpu.launch", "gpu.launch_func") for op in program.ops)
 
     def has_cycles(program: Program) -> bool:
         return any(len(region) > 1 and flow_of(region).loops for op in program.ops for region in op.regions)
