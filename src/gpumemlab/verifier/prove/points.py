@@ -175,7 +175,7 @@ def _has_iteration(loop: Loop, number: Term) -> Term:
 
 def _perfectly_nested(op: Op, thread: Thread) -> Iterator[Op]:
     """The loops that are each all that the one before does, perhaps under a condition."""
-    while len(op.regions[0]) == 1 and not any(op.regions[1:]):
+    while op.regions and len(op.regions[0]) == 1 and not any(op.regions[1:]):
         ops = op.regions[0][0].ops[:-1]
         busy = [inner for inner in ops if inner not in thread.program.skipped and not only_computes(inner)]
         if len(busy) != 1 or (op := busy[0]).results or "unsignedCmp" in op.attributes:
