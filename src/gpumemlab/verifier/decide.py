@@ -10,6 +10,7 @@ from math import inf
 from time import monotonic
 
 from gpumemlab.errors import InputError
+from gpumemlab.ir import Op
 from gpumemlab.verifier.prove.handover import Handovers
 from gpumemlab.verifier.prove.lockstep import Lockstep
 from gpumemlab.verifier.prove.proof import Proof, assumed_by, prove, whole_before
@@ -35,7 +36,7 @@ FIRST_TRY = 0.4
 """The most seconds for one question to Z3 until plain inputs are tried, since Z3 is slow on wrong code."""
 
 LAST_LOOK = 1.0
-"""The most seconds for the search when every shape that was run agrees."""
+"""The most seconds for the search if the sides do not line up, and agree on every shape."""
 
 _ONLY_IF_APART = "cannot show that the sides agree if arguments overlap; if yours never do, use --no-alias"
 _GIVING_UP = Unsupported, InputError, OutOfTime
@@ -79,10 +80,16 @@ class _Decision:
             return FunctionReport("", "refuted", counterexample=example)
         if hurried and (runs := self.runs):
             found, _ = self._by_induction(lambda: runs, inf)
-        if found.verdict == "unknown" and found.cause is not Cause.NEVER_DEFINED:
-            found = self._by_shapes(found)
-            if found.verdict in ("unknown", "bounded"):
-                return self._by_search(LAST_LOOK if found.verdict == "bounded" else inf) or found
+        if found.verdict != "unknown" or found.cause is Cause.NEVER_DEFINED:
+            return found
+        failed = found.cause is Cause.UNPROVED  # then Z3 knows of a point at which the proof breaks
+        if failed and not any(map(_may_repeat, self.before.ops[1:] + self.after.ops[1:])):
+            return self._by_search(self.seconds * 0.7) or self._by_shapes(found)
+        match (found := self._by_shapes(found)).verdict:
+            case "unknown":
+                return self._by_search(inf) or found
+            case "bounded":
+                return self._by_search(self.seconds / 4 if failed else LAST_LOOK) or found
         return found
 
     def _line_up(self, handovers: Handovers) -> Comparison:
@@ -161,6 +168,10 @@ class _Decision:
             if found := Search(self.before, self.after, self.source, clock, self.runs, callers).run():
                 return FunctionReport("", "refuted", counterexample=found)
         return None
+
+
+def _may_repeat(op: Op) -> bool:
+    return bool(op.regions or op.successors)
 
 
 def _too_much(so_far: FunctionReport, error: Exception) -> FunctionReport:
