@@ -28,6 +28,9 @@ TERMINATORS = frozenset(
 HINTS = frozenset({"operandSegmentSizes", "nontemporal", "branch_weights"})
 """Attributes that never change what an op computes."""
 
+MAX_TANGLED_TURNS = 4096
+"""Of a cycle with two ways in, which only a run on constants can follow."""
+
 _OUT = ""
 """The label of an edge that leaves its region."""
 
@@ -79,6 +82,7 @@ def _walk(thread: Thread, flow: Flow, first: str, arguments: Sequence[Value]) ->
     loop, entry, leaving = flow.loops.get(first), thread.path, []
     pending: dict[str, list[Edge]] = {first: [(entry, first, list(arguments))]}
     paths: dict[str | None, Term] = {}
+    turns = count()
     while pending:
         thread.path, label, incoming = join(pending.pop(min(pending, key=flow.rank.__getitem__)))
         paths[label] = thread.path = paths.get(flow.forks.get(label), thread.path)
@@ -95,7 +99,9 @@ def _walk(thread: Thread, flow: Flow, first: str, arguments: Sequence[Value]) ->
                 continue
             elif target in (_OUT, first):
                 leaving.append(edge)
-            elif flow.rank[target] > flow.rank[label] or thread.world.follows_cycle(certain=path is entry):
+            elif flow.rank[target] > flow.rank[label] or (
+                next(turns) < MAX_TANGLED_TURNS and thread.world.follows_cycle(certain=path is entry)
+            ):
                 pending.setdefault(target, []).append(edge)
             else:
                 raise Unsupported(f"a loop with two ways in ({thread.op.name}{at_line(thread.op)})")
@@ -119,10 +125,10 @@ def _run_loop(thread: Thread, flow: Flow, label: str, carried: Sequence[Value]) 
     edges = yield from run_cycle(
         thread, Cycle(header.ops[-1], loop.ops, header.argument_types, turn), carried
     )
-    if edges and (count := len(loop.used_later)):
-        later = join([(path, label, values[-count:]) for path, _, values in edges])[2]
+    if edges and (extra := len(loop.used_later)):
+        later = join([(path, label, values[-extra:]) for path, _, values in edges])[2]
         thread.values.update(zip(loop.used_later, later, strict=True))
-        edges = [(path, target, values[:-count]) for path, target, values in edges]
+        edges = [(path, target, values[:-extra]) for path, target, values in edges]
     return edges
 
 
