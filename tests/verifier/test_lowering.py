@@ -123,7 +123,7 @@ def test_a_kernel_may_not_write_back_another_threads_shared_memory():
         %p = llvm.getelementptr %s[1] : (!llvm.ptr<3>) -> !llvm.ptr<3>, i32
         llvm.store %x, %p : i32, !llvm.ptr<3>
         llvm.return }"""
-    again = "%v = llvm.load %s : !llvm.ptr<3> -> i32  llvm.store %v, %s : i32, !llvm.ptr<3>  llvm.store"
+    again = "%v = llvm.load %s : !llvm.ptr<3> -> i8  llvm.store %v, %s : i8, !llvm.ptr<3>  llvm.store"
     report = compare(lowered(before), lowered(edited(before, "llvm.store", again)), major=22)
     assert report.verdict == "unknown", repr(report)
 
