@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from gpumemlab.verifier.prove.bounded.cells import OwnBlock
+from gpumemlab.verifier.prove.bounded.memory import Stretch
 from gpumemlab.verifier.prove.bounded.outer import Misaligned, Pair, Span
-from gpumemlab.verifier.prove.bounded.run import Bounded, Stretch
+from gpumemlab.verifier.prove.bounded.run import Bounded
 from gpumemlab.verifier.prove.vacuity import kindly
 from gpumemlab.verifier.semantics.blocks import Storage, space_number
 from gpumemlab.verifier.semantics.memory import byte_value

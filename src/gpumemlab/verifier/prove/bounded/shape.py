@@ -6,8 +6,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from gpumemlab.verifier.prove.bounded.agreement import doubt, is_defined_on_some_data
+from gpumemlab.verifier.prove.bounded.memory import Setting, Undefined
 from gpumemlab.verifier.prove.bounded.origins import Origins
-from gpumemlab.verifier.prove.bounded.run import Bounded, Setting, Undefined
+from gpumemlab.verifier.prove.bounded.run import Bounded
 from gpumemlab.verifier.semantics.assumptions import Assumed, Assumption
 from gpumemlab.verifier.semantics.lone_kernels import Extents
 from gpumemlab.verifier.semantics.parameters import parameters, symbolic_arguments
