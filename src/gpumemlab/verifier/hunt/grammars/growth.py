@@ -53,6 +53,8 @@ class Grower(ABC):
         """A statement that would make the program undefined is drawn again, and in the end left out."""
         grower = cls(dice, dice.pick((4, 5, 3, 6)), tame=dice.once_in(2), habit=dice.pick(range(6)))
         grower = replace(grower, allocating=dice.once_in(5))
+        if dice.once_in(4):  # a careful pass leaves alone two arguments that may overlap
+            grower = replace(grower, buffers=("a",))
         program, body = TreeProgram((), dice.pick(SIZES), dice.once_in(6)), Body()
         wrappers: list[Scratch | Alias] = []
         if dice.once_in(3):
