@@ -1,16 +1,15 @@
 """NVVM's special registers and barriers."""
 
-from contextlib import suppress
-
 from gpumemlab.ir import Op
 from gpumemlab.ir.text import inside, split
 from gpumemlab.verifier.semantics.dialects import integers
 from gpumemlab.verifier.semantics.dialects.gpu import coordinate, lane, largest
 from gpumemlab.verifier.semantics.interpreter import meaning
 from gpumemlab.verifier.semantics.library import library_function
-from gpumemlab.verifier.semantics.values import Value, scalar
+from gpumemlab.verifier.semantics.unknowns import Coordinate
+from gpumemlab.verifier.semantics.values import Scalar, Value, scalar
 from gpumemlab.verifier.semantics.world import Breach, Opaque, Steps, Thread
-from gpumemlab.verifier.smt.terms import Term, const, less, resize
+from gpumemlab.verifier.smt.terms import FALSE, Term, const, extract, less, resize
 
 _NAMES = {"tid": "thread_id", "ctaid": "block_id", "ntid": "block_dim", "nctaid": "grid_dim"}
 _REGISTERS = {
@@ -43,12 +42,15 @@ def special_register(thread: Thread, op: Op) -> list[Value]:
 @meaning("llvm.sext")
 def extend_sign(thread: Thread, op: Op, operand: Value) -> list[Value]:
     """Ids are assumed to be below 2^31. Giving the id itself lets lowered indices agree by their form."""
-    source = thread.program.definitions.get(op.operands[0])
-    if source and (source.name in _REGISTERS or source.name == _LANE) and op.result_types == ("i64",):
-        with suppress(Opaque):
-            wide = _register(thread, source.name)[0]
-            if operand == scalar(resize(wide, 32)):
-                return [scalar(wide)]
+    widens = thread.program.widens_ids and (op.operand_types, op.result_types) == (("i32",), ("i64",))
+    if widens and isinstance(operand, Scalar) and operand.undefined.value == 0 and operand.bits.value is None:
+        bits = operand.bits
+        alone = [term for term in bits.args if isinstance(term.data, Coordinate)]
+        for wide in (*thread.ids.values(), *alone):
+            if resize(wide, 32) is bits:
+                return [scalar(wide, operand.poison)]
+        if extract(bits, 31, 1) is FALSE:  # as a lane's is
+            return [scalar(resize(bits, 64), operand.poison)]
     return integers.convert(thread, op, operand)
 
 
