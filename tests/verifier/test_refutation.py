@@ -234,3 +234,14 @@ def test_a_fault_planted_in_a_lowered_kernel(name, old, new, kind):
     found = try_plain_inputs(*map(first_function, sides), Source(), Clock(600), None)
     assert found.kind == kind
     assert "kernel" in reproducer.pair_reproducer(tuple(sides), found.runs).obstacle
+
+
+def test_a_fault_behind_a_lowered_signature_is_reproduced():
+    before = function(
+        "(%a: memref<?x?xf32>, %i: index) -> (f32, index)",
+        f"{CONSTANTS}%x = memref.load %a[%c0, %c1] : memref<?x?xf32>\nreturn %x, %i : f32, index",
+    )
+    wrong = edited(before, "[%c0, %c1]", "[%c0, %c0]")
+    after = tools.run("mlir-opt", ["--convert-to-llvm"], wrong, version=22).checked().stdout
+    (report,) = verify(before, after).functions
+    assert reproducer.confirm(reproducer.reproducer(report), 22).status == "confirmed"

@@ -218,7 +218,7 @@ class Concrete(Exhaustive):
         if request.size.signed is None or (request.shared and self.place):
             raise Unsupported("an allocation that one run cannot place")
         base = self.memory.add(request, request.size.signed, thread.op)
-        if request.shared and thread.concurrent:
+        if request.shared and (thread.concurrent or request.lasting):
             self.memory.escape([scalar(base)])  # to the other threads of a device function
         return base
 

@@ -214,4 +214,6 @@ class Footprint(Concrete):
 
 def _turns(op: Op, lower: Term, upper: Term, step: Term) -> int | None:
     span = (upper - lower).signed
-    return None if span is None else length(range(0, span, max(known(step, "the step of", op), 1)))
+    if span is None or span < 0:  # it may only have wrapped round
+        return None
+    return length(range(0, span, max(known(step, "the step of", op), 1)))

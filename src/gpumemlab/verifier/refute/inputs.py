@@ -9,7 +9,7 @@ from typing import Literal
 
 from gpumemlab.ir.types import MemRefType
 from gpumemlab.models.memref import MemRef
-from gpumemlab.models.types import FloatType, IntType, Type, VectorType
+from gpumemlab.models.types import ArrayType, FloatType, IntType, Type, VectorType
 from gpumemlab.verifier.semantics.blocks import Global
 from gpumemlab.verifier.semantics.floating import float_bits
 from gpumemlab.verifier.semantics.memory import BUFFER_SPACING, buffer_address
@@ -97,10 +97,11 @@ class Input:
         number = start // BUFFER_SPACING
         if size == 1:
             return (index + 1) % 2 if element == IntType(1) else (16 * number + index) % 251 + 1
+        while isinstance(element, VectorType | ArrayType):
+            part = layout_of(element.element, self.program.target)
+            lane, place = divmod(place, part.size if isinstance(element, ArrayType) else part.store_size)
+            index, element = index * element.count + lane, element.element
         value = 100 * number + index
-        if isinstance(element, VectorType):
-            lane, place = divmod(place, self.program.target.store_size(element.element))
-            value, element = 100 * number + index * element.count + lane, element.element
         real = (37 * value % 127 + 1) / 32 if self.fill == "gentle" else value
         bits = float_bits(real, element.name) if isinstance(element, FloatType) else None
         return (value if bits is None else bits) >> 8 * place & 0xFF

@@ -21,6 +21,7 @@ from gpumemlab.verifier.refute.concrete import Concrete
 from gpumemlab.verifier.report import FunctionReport, Report
 from gpumemlab.verifier.reproducer.harness import ENTRY, Harness
 from gpumemlab.verifier.reproducer.rewrites import for_cpu, ptx_as_asm
+from gpumemlab.verifier.semantics.conventions import Convention, convention_between
 from gpumemlab.verifier.semantics.symbol_table import entries
 from gpumemlab.verifier.smt.limits import Unsupported
 from gpumemlab.verifier.wording import function_text
@@ -113,8 +114,8 @@ def _check_callable(before: Concrete, after: Concrete) -> None:
         raise Unsupported("it is a kernel that the file does not launch, and the harness runs one thread")
     if before.program.kernels or after.program.kernels:
         raise Unsupported("it launches a kernel that is a function of its own, which needs a GPU's runtime")
-    if after.program.stands_for:
-        raise Unsupported("AFTER takes its arguments in another form than BEFORE")
+    if convention_between(before.program.entry.signature, after.program.entry.signature) is Convention.BARE:
+        raise Unsupported("AFTER takes bare pointers, and the harness passes memrefs")
 
 
 def same_release(mlir_opt: tools.Tool, name: str) -> tools.Tool | None:

@@ -31,6 +31,12 @@ def _is_known(byte: Byte) -> bool:
     return value.bits.value is not None and value.undefined.value == 0 and value.poison is FALSE
 
 
+def _as_llvm(text: str) -> str:
+    """LLVM holds a vector of several dimensions as an array of its rows."""
+    rows = re.fullmatch(r"vector<(\d+)x(\d+x.*)>", text)
+    return f"!llvm.array<{rows[1]} x {_as_llvm(f'vector<{rows[2]}>')}>" if rows else text
+
+
 class Harness:
     """On a CPU it prints each watched byte. On a GPU it is a kernel that stores them, in order."""
 
@@ -66,6 +72,13 @@ class Harness:
             raise Unsupported(f"the harness cannot call a {callee.name}")
         call = f"{callee.name.partition('.')[0]}.call @{quote(name)}"
         opening, closing = f"func.func @{ENTRY}() {{", "return"
+        if callee.name == "llvm.func" and self.runs[0].program.function.name == "func.func":
+            # A call through a pointer is lowered to pass its memrefs as the callee now takes them.
+            opening += f"\n  %address = llvm.mlir.addressof @{quote(name)} : !llvm.ptr"
+            opening += (
+                f"\n  %callee = builtin.unrealized_conversion_cast %address : !llvm.ptr to {self.signature}"
+            )
+            call = "func.call_indirect %callee"
         declarations = ["llvm.func @printf(!llvm.ptr, ...) -> i32"]
         if self.on_gpu:
             opening, closing = (
@@ -149,7 +162,13 @@ class Harness:
         if type_ is None or isinstance(type_, MemRefType) or "ptr" in text or "index" in text:
             raise Unsupported(f"the harness cannot make an argument of type {text}")
         data = bytes(byte_value(byte).bits.value or 0 for byte in to_bytes(value, type_, self.target))
-        return self._value(f"llvm.load {self._global(data + bytes(1))} : !llvm.ptr -> {text}")
+        held = _as_llvm(text)
+        loaded = self._value(f"llvm.load {self._global(data + bytes(1))} : !llvm.ptr -> {held}")
+        return self._cast(loaded, held, text)
+
+    def _cast(self, value: str, source: str, target: str) -> str:
+        cast = f"builtin.unrealized_conversion_cast {value} : {source} to {target}"
+        return value if source == target else self._value(cast)
 
     def _memref(self, view: Descriptor, type_: MemRefType, text: str) -> str:
         space, rank = type_.space.partition(" ")[0], len(view.sizes)
@@ -170,12 +189,12 @@ class Harness:
             **{at: self._integer(n.signed) for at, n in numbers.items()},
         }.items():
             value = self._value(f"llvm.insertvalue {field}, {value}[{position}] : {descriptor}")
-        return self._value(f"builtin.unrealized_conversion_cast {value} : {descriptor} to {text}")
+        return self._cast(value, descriptor, text)
 
     def _call(self, arguments: list[str]) -> None:
         types, results = self.runs[0].ending.last_op.operand_types, self.runs[0].ending.results or []
         names = [f"%result{index}" for index in range(len(types))]
-        signature = f"({', '.join(self.given.types)}) -> ({', '.join(types)})"
+        self.signature = signature = f"({', '.join(self.given.types)}) -> ({', '.join(types)})"
         self.body.append(
             f"{', '.join(names) + ' = ' if names else ''}CALL({', '.join(arguments)}) : {signature}"
         )
@@ -191,7 +210,8 @@ class Harness:
                 name, text = self._value(f"llvm.zext {name} : {text} to {wider}"), wider
             data = to_bytes(value, type_, self.target)
             scratch = self._global(len(data) + SLACK)
-            self.body.append(f"llvm.store {name}, {scratch} : {text}, !llvm.ptr")
+            name = self._cast(name, text, held := _as_llvm(text))
+            self.body.append(f"llvm.store {name}, {scratch} : {held}, !llvm.ptr")
             for offset, byte in enumerate(data):
                 if _is_known(byte) or (
                     isinstance(value, Scalar) and value.undefined.value == 0 and value.poison is FALSE
