@@ -116,10 +116,8 @@ class Concrete(Exhaustive):
         self.memory: Buffers = Buffers(program, given, reference.memory if reference else None, racy)
         # Threads of BEFORE that did not run may need more of the caller's memory.
         self.memory.may_grow |= reference is not None and reference.sampled
-        self.threads, self.most_steps = (
-            Sampler(schedule),
-            int(min(schedule.most_steps, schedule.budget.steps)),
-        )
+        self.threads = Sampler(schedule)
+        self.most_steps = int(min(schedule.most_steps, schedule.budget.steps))
         self.ending: Ending = Ending(program.function)
         self.touches: list[Touch] = []
         self.read_inputs: dict[Hashable, int] = {}

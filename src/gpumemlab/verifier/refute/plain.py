@@ -31,7 +31,8 @@ from gpumemlab.verifier.smt.clock import Clock, OutOfTime
 from gpumemlab.verifier.smt.limits import Unsupported
 from gpumemlab.verifier.source import Source
 
-STEPS_TO_FIND, STEPS_TO_FINISH, STEPS_TO_OVERLAP, STEPS_TO_SHRINK = 15_000, 45_000, 4_000, 20_000
+STEPS_TO_FIND, STEPS_TO_OVERLAP, STEPS_TO_SHRINK = 15_000, 4_000, 20_000
+STEPS_TO_FINISH = 45_000  # a trial that began in time
 SMALL, MOST_SIZES = 3, 3
 MOST_PAIRS = 6
 POINTER_SHIFT = 16  # keeps any alignment that an access may claim
@@ -98,7 +99,9 @@ class _PlainInputs:
 
     def _any_fault(self, inputs: Iterable[Input], budget: Budget) -> Counterexample | None:
         outcomes = (self._try(given, budget) for given in inputs if budget.spare > 0)
-        return next((each for each in outcomes if isinstance(each, Counterexample)), None)
+        found = (each for each in outcomes if isinstance(each, Counterexample))
+        # A shift may break an alignment that something vouches for. Only the search can tell.
+        return next((each for each in found if not (each.needs_aliasing and each.kind == "alignment")), None)
 
     def _shapes(self) -> Iterator[list[Shape]]:
         """For each of a few sizes, ways to choose the numbers. BEFORE is often defined on only some."""

@@ -8,7 +8,7 @@ from math import inf, prod
 from typing import Literal
 
 from gpumemlab.ir import Op
-from gpumemlab.verifier.semantics.grid import ThreadId
+from gpumemlab.verifier.semantics.grid import COORDINATES, ThreadId
 from gpumemlab.verifier.semantics.lone_kernels import Extents
 from gpumemlab.verifier.semantics.scheduler import Scheduler
 from gpumemlab.verifier.semantics.world import MAX_STEPS
@@ -22,7 +22,8 @@ LEAST_STEPS = 3  # of a visit that does anything
 Visit = tuple[int, ...]
 """The six ids of a thread, or how many steps along each of its axes a loop has gone."""
 
-Corner = Literal["inner", "last", "first"]
+Corner = Literal["inner", "early", "last", "first"]
+"""Where a sample starts. An early thread is an inner one of the first block."""
 
 
 @dataclass
@@ -52,9 +53,9 @@ class Sample:
     def start(self, counts: Sequence[int]) -> Visit:
         """An inner visit differs along each axis, so that it shows ids that were swapped."""
         first = 1 + len(self.visits) * (len(counts) == 1)  # each loop of a nest is one more axis
-        wanted = {"inner": range(first, first + len(counts)), "last": counts, "first": [0] * len(counts)}[
-            self.corner
-        ]
+        inner = range(first, first + len(counts))
+        early = [0, 0, 0, *inner[:3]] if len(counts) == len(COORDINATES) // 2 else inner
+        wanted = {"inner": inner, "early": early, "last": counts, "first": [0] * len(counts)}[self.corner]
         return tuple(min(at, count - 1) for at, count in zip(wanted, counts, strict=True))
 
 

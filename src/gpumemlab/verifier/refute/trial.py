@@ -91,11 +91,14 @@ class Trial:
         """In full if that is quick. Otherwise on samples, and only then in full, if the schedule allows."""
         with suppress(TooLarge):
             return self._in_full(given, replace(schedule, most_steps=QUICK_STEPS), clock)
+        idle = True
         for corner in get_args(Corner)[: 1 if schedule.suspects else None]:
+            if corner == "early" and not idle:  # small inputs leave most of a fixed grid with no work
+                continue
             runs, settled = PartialRuns(self.before, self.after, given, schedule, corner, clock), False
             with suppress(Unsupported):
                 settled = runs.settle()
-            expected, actual = runs.expected, runs.actual
+            expected, actual, idle = runs.expected, runs.actual, not runs.expected.touches
             if settled and (undefined := self._undefined(expected, clock)):
                 return undefined
             if settled and actual and (found := self._judge(expected, actual)):
