@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice
 from math import prod
 from typing import Any
 
-from gpumemlab.ir import Op
-from gpumemlab.verifier.refute.buffers import Buffer, Buffers, unknown_byte
+from gpumemlab.verifier.refute.buffers import Buffers, unknown_byte
 from gpumemlab.verifier.refute.inputs import Input
+from gpumemlab.verifier.refute.record import Ending, Touch, Violation
 from gpumemlab.verifier.refute.schedule import Sampler, Schedule, length
 from gpumemlab.verifier.semantics.blocks import Access, Global, Life, Request
 from gpumemlab.verifier.semantics.dialects.functions import run_function
@@ -32,44 +32,6 @@ GARBAGE = int.from_bytes(b"\xa5" * 32, "little")
 STEPS_TO_START = 20
 LONG_LOOP = 256
 LOOPS = ("scf.for", "affine.for", "scf.while", "scf.parallel", "scf.forall", "affine.parallel")
-
-
-@dataclass(frozen=True)
-class Touch:
-    writes: bool
-    op: Op
-    place: ThreadId | None
-    buffer: Buffer
-    offset: int
-    access: Access
-    data: Sequence[Byte]
-
-    @property
-    def span(self) -> range:
-        return range(self.offset, self.offset + self.access.count)
-
-
-@dataclass(frozen=True)
-class Violation:
-    why: str
-    breach: Breach
-    op: Op
-    place: ThreadId | None
-    events: int  # how many came before it
-    touches: int
-
-
-@dataclass
-class Ending:
-    """How a run went."""
-
-    last_op: Op
-    results: list[Value] | None = None
-    violation: Violation | None = None
-    undecided: bool = False  # it is not known whether the run was defined
-    strayed: bool = False  # some preference was not met
-    misaligned: bool = False  # BEFORE itself ignores the alignment of some type
-    understated: Violation | None = None  # an access claims more alignment than the function's own block has
 
 
 class _Stop(Exception):

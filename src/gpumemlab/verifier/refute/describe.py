@@ -9,10 +9,11 @@ from itertools import groupby
 from gpumemlab.ir.types import MemRefType, read_type
 from gpumemlab.models.types import ArrayType, FloatType, PointerType, StructType, VectorType
 from gpumemlab.verifier.refute.buffers import Buffer, is_chosen
-from gpumemlab.verifier.refute.concrete import Concrete, Touch
+from gpumemlab.verifier.refute.concrete import Concrete
 from gpumemlab.verifier.refute.counterexample import Argument
 from gpumemlab.verifier.refute.estimates import estimate
 from gpumemlab.verifier.refute.inputs import as_memref, buffer_start
+from gpumemlab.verifier.refute.record import Touch
 from gpumemlab.verifier.semantics.floating import float_value
 from gpumemlab.verifier.semantics.memory import Byte, byte_value, whole
 from gpumemlab.verifier.semantics.values import AnyType, Descriptor, Scalar, Value, layout_of, members

@@ -10,7 +10,7 @@ from itertools import islice, product
 from gpumemlab.ir.types import MemRefType, read_type
 from gpumemlab.models.types import ArrayType, StructType
 from gpumemlab.verifier.refute.buffers import Buffer
-from gpumemlab.verifier.refute.concrete import Concrete, Touch, Violation, run_concretely
+from gpumemlab.verifier.refute.concrete import Concrete, run_concretely
 from gpumemlab.verifier.refute.counterexample import Counterexample, Figure, Kind, WrongBytes, WrongElement
 from gpumemlab.verifier.refute.describe import MOST_SHOWN, Describer, hex_bytes, rough_type
 from gpumemlab.verifier.refute.device import has_company
@@ -19,6 +19,7 @@ from gpumemlab.verifier.refute.inputs import as_memref
 from gpumemlab.verifier.refute.outcome import differs, in_callers_memory, last_write, value_differs
 from gpumemlab.verifier.refute.ptx_difference import wrong_binding
 from gpumemlab.verifier.refute.races import NewRaces
+from gpumemlab.verifier.refute.record import Touch, Violation
 from gpumemlab.verifier.semantics.events import Event, EventKind
 from gpumemlab.verifier.semantics.grid import ThreadId
 from gpumemlab.verifier.semantics.lone_kernels import extents_in_words

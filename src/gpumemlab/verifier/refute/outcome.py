@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from gpumemlab.verifier.refute.buffers import Buffer
-from gpumemlab.verifier.refute.concrete import Concrete, Touch
+from gpumemlab.verifier.refute.concrete import Concrete
 from gpumemlab.verifier.refute.estimates import clearly_apart, estimate
+from gpumemlab.verifier.refute.record import Touch
 from gpumemlab.verifier.semantics.blocks import SHARED_SPACE
 from gpumemlab.verifier.semantics.memory import Byte, byte_value, whole
 from gpumemlab.verifier.semantics.values import Descriptor, Value, leaves, refines

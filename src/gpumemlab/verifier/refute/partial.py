@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from gpumemlab.verifier.refute.buffers import promises_a_size
-from gpumemlab.verifier.refute.concrete import Concrete, Violation, run_concretely
+from gpumemlab.verifier.refute.concrete import Concrete, run_concretely
 from gpumemlab.verifier.refute.inputs import Input
 from gpumemlab.verifier.refute.outcome import (
     Witness,
@@ -15,6 +15,7 @@ from gpumemlab.verifier.refute.outcome import (
     value_differs,
 )
 from gpumemlab.verifier.refute.races import NewRaces
+from gpumemlab.verifier.refute.record import Violation
 from gpumemlab.verifier.refute.sampling import Others
 from gpumemlab.verifier.refute.schedule import Corner, Sample, Schedule
 from gpumemlab.verifier.semantics.program import Program

@@ -12,8 +12,9 @@ from functools import cached_property
 from itertools import product
 
 from gpumemlab.verifier.refute.buffers import Buffer
-from gpumemlab.verifier.refute.concrete import Concrete, Touch
+from gpumemlab.verifier.refute.concrete import Concrete
 from gpumemlab.verifier.refute.footprint import AnyVisit, Footprint, Reach
+from gpumemlab.verifier.refute.record import Touch
 from gpumemlab.verifier.refute.schedule import Sample
 from gpumemlab.verifier.smt.limits import TooLarge
 from gpumemlab.verifier.smt.solver import solve
