@@ -2,7 +2,7 @@
 
 python scripts/hunt_passes.py [--only REGEX] [--seconds S] [--seed N] [--mlir N] [--jobs N] [--out FOLDER]
 
-Arguments are assumed not to overlap, since the affine passes all assume so. Exits 1 if anything is found.
+Arguments are assumed not to overlap, as the affine passes often assume. Exits 1 if anything is found.
 """
 
 import argparse

@@ -8,15 +8,22 @@ import pytest
 
 from gpumemlab import tools, trace, verify
 from gpumemlab.tools.compile import llvm_dialect_to_ptx, mlir_opt
+from gpumemlab.verifier.compiler import Compiler, pass_list
 from gpumemlab.verifier.hunt.grammars.slots import LAYOUT_SPEC
 from gpumemlab.verifier.reproducer import confirm, reproducer
 
 ROOT = Path(__file__).parents[2]
 FOLDER = ROOT / "tests" / "findings"
 VERSIONS = (19, 21, 22)
+# Executing takes most of the time. Other sections' faults are refuted on each version, and executed on 22.
+EXECUTED_ON_EVERY_VERSION = ("Wrong code in views, allocas and inline PTX", "Layout mismatches")
 TO_PTX = ["mlir-translate", "llc"]
 HELPERS = {"executed": ["mlir-runner"], "llc's output": TO_PTX, "traced": TO_PTX}
-VERSIONS_WITH_PASS = {"convert-nvvm-to-llvm": (22,), "flatten-memref": (21, 22)}
+VERSIONS_WITH_PASS = {
+    "convert-nvvm-to-llvm": (22,),
+    "flatten-memref": (21, 22),
+    "optimize-allocation-liveness": (21, 22),
+}
 
 
 def rows():
@@ -24,7 +31,7 @@ def rows():
     for line in (ROOT / "docs" / "findings.md").read_text(encoding="utf-8").splitlines():
         section = line.removeprefix("## ") if line.startswith("## ") else section
         if line.startswith("| `"):
-            pass_name, _, versions, links, evidence, _ = (cell.strip(" `") for cell in line.split("|")[1:-1])
+            pass_name, _, versions, links, evidence = (cell.strip(" `") for cell in line.split("|")[1:6])
             for link in re.findall(r"\]\((.*?)\)", links):
                 yield section, pass_name, [*map(int, versions.split(","))], ROOT / "docs" / link, evidence
 
@@ -53,10 +60,14 @@ def traced(text, passes, version, values):
     return out.item(), [fault.kind for fault in faults]
 
 
-def check_by_tracing(text, pass_name, version):
+def check_by_tracing(text, lowered, pass_name, version):
     if found := re.search(r"// TRACED: f\((.*)\) gives (\S+), not (\S+)", text):
         assert found[2] != found[3]
         assert traced(text, [pass_name], version, map(int, found[1].split(","))) == (int(found[2]), [])
+    elif "// TRACED: each of 16 threads keeps its own value" in text:
+        kernel, out = re.search(r"llvm\.func.*?\n    }", lowered, re.DOTALL)[0], np.zeros(16, np.int32)
+        assert not trace(llvm_dialect_to_ptx(kernel, version).checked().stdout, 1, 16, (out,)).faults
+        assert out.tolist() == [*range(16)]
     else:
         assert "// TRACED: f(a pointer to byte 1) is misaligned" in text
         odd = [np.arange(8, dtype=np.uint8)[1:]]
@@ -72,24 +83,29 @@ def test_every_reproducer_is_listed_once():
 @pytest.mark.parametrize(("section", "pass_name", "path", "evidence", "version", "listed"), list(cases()))
 def test_a_fault_shows_in_the_listed_versions_only(section, pass_name, path, evidence, version, listed):
     text = path.read_text(encoding="utf-8")
-    assert text.startswith(f"// RUN: mlir-opt --{pass_name} %s\n")
+    passes = pass_list(re.match(rf"// RUN: mlir-opt (--{pass_name}(=.*)?) %s\n", text)[1])
+    if evidence == "a race":
+        assert listed
+        assert verify(text, passes=passes, mlir=version, no_alias=True).counterexample.kind == "race"
     if evidence == "executed":
-        (function,) = verify(text, passes=pass_name, mlir=version).functions
+        function = verify(text, passes=passes, mlir=version, no_alias=True).functions[0]
         otherwise = "compiler-failed" if f"\n// FAILS ON: {version}\n" in text else "proved"
+        otherwise = "unchanged" if re.search(rf"\n// UNCHANGED ON: .*{version}", text) else otherwise
         assert function.verdict == ("refuted" if listed else otherwise)
-        assert not listed or confirm(reproducer(function), version).status == "confirmed"
+        if listed and (version == 22 or section in EXECUTED_ON_EVERY_VERSION):
+            assert confirm(reproducer(function), version).status == "confirmed"
         return
     assert tools.run("mlir-opt", [], text, version=version).failure is None
-    output = mlir_opt(text, pass_name, mlir=version)
+    output = Compiler(version).apply(passes, text, ["--mlir-print-local-scope"])
     assert not output.failure or section == "Crashes and invalid output"
     if evidence in ("llc's output", "traced"):
         assert verify(text, passes=pass_name, mlir=version).verdict == "refuted"
     if evidence == "traced":
-        return check_by_tracing(text, pass_name, version)
+        return check_by_tracing(text, output.stdout, pass_name, version)
     if evidence == "llc's output":
         output = llvm_dialect_to_ptx(output.stdout, version)
     else:
-        assert evidence == "mlir-opt's output"
+        assert evidence in ("mlir-opt's output", "a race")
     pattern = re.search(r"^// SHOWS: (.*)", text, re.MULTILINE)[1]
     assert bool(re.search(pattern, output.stdout + (output.failure or ""))) == listed
 

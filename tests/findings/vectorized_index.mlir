@@ -1,0 +1,7 @@
+// RUN: mlir-opt --affine-super-vectorize=virtual-vector-size=2 %s
+func.func @f(%m: memref<4xi32>, %x: i32) {
+  affine.for %i = 0 to 2 {
+    affine.store %x, %m[%i * 2] : memref<4xi32>
+  }
+  return
+}
