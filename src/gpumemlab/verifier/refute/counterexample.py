@@ -71,4 +71,5 @@ class Counterexample:
     conditions: tuple[str, ...] = ()  # what else is chosen: bytes in memory, what PTX writes
     partly_undefined: bool = False  # some bits of what BEFORE returns are undefined
     needs_aliasing: bool = False  # arguments overlap, and no input was found on which they are apart
+    racing_lines: tuple[int, ...] = ()  # of a race's two accesses: in AFTER for a pair, else in the source
     runs: tuple[Concrete, Concrete] | None = field(default=None, compare=False, repr=False)

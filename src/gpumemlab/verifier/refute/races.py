@@ -104,6 +104,7 @@ class NewRaces:
             "no race",
             f"{account(race.first)}, and {account(race.second)}, in either order",
             race.second.op.line if source.shared else None,
+            racing_lines=tuple(use.op.line for use in (race.first, race.second) if use.op.line),
         )
 
 
