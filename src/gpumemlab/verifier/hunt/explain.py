@@ -47,7 +47,7 @@ def _confirmation(program: Specimen, function: FunctionReport, judge: Judge) -> 
     if not reads_ptx:
         confirmation = confirm(reproducer(function), judge.tool.path)
         outcome = str(confirmation)
-        if confirmation.status != "not confirmed":
+        if confirmation.status == "confirmed":
             return outcome
     try:
         # A judge of its own leaves the batch of the hunt's judge as it is.
