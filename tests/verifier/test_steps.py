@@ -40,7 +40,7 @@ def refuted(name):
     return FunctionReport(name, "refuted", counterexample=Counterexample("result", "it differs", "1", "2"))
 
 
-def composed(whole, *verdicts, modules=None, in_full=None):
+def all_composed(whole, *verdicts, modules=None, in_full=None):
     """What comes of `whole` if the steps a, b and so on have these verdicts."""
     modules = modules or [module(f="g", g="", h="") for _ in range(len(verdicts) + 1)]
     steps = [Step("abc"[n], modules[n], modules[n + 1]) for n in range(len(verdicts))]
@@ -51,7 +51,12 @@ def composed(whole, *verdicts, modules=None, in_full=None):
         found = verdicts[steps.index(step)] if step in steps else [replace(in_full or whole, modules=ends)]
         return [each for each in found if each.name in names]
 
-    return step_by_step([replace(whole, modules=ends)], Step("", *ends), steps, judge)[0]
+    return step_by_step([replace(whole, modules=ends)], Step("", *ends), steps, judge)
+
+
+def composed(*arguments, **options):
+    (found,) = all_composed(*arguments, **options)
+    return found
 
 
 def test_proved_steps_prove_the_whole_under_all_their_assumptions():
@@ -69,11 +74,20 @@ def test_a_doubt_about_itself_a_callee_or_a_caller_is_no_proof(asked, doubted, d
 
 
 @pytest.mark.parametrize(
-    ("last", "verdict"), [(proved, "proved"), (unknown, "unknown"), (refuted, "refuted")]
+    ("last", "verdicts"),
+    [(proved, {"f": "proved"}), (unknown, {"f": "unknown"}), (refuted, {"f": "unknown", "k": "refuted"})],
 )
-def test_a_kernel_that_is_outlined_on_the_way_counts(last, verdict):
+def test_a_kernel_that_is_outlined_on_the_way_counts(last, verdicts):
     modules = [module(f=""), module(f="k", k=""), module(f="k", k="")]
-    assert composed(unknown("f"), [proved("f")], [last("k")], modules=modules).verdict == verdict
+    found = all_composed(unknown("f"), [proved("f")], [last("k")], modules=modules)
+    assert {each.name: each.verdict for each in found} == verdicts
+
+
+def test_a_host_that_agrees_does_not_take_the_blame_for_its_kernel():
+    modules = [module(f=""), module(f="k", k=""), module(f="k", k="")]
+    last = [bounded("f", "%n = 1"), refuted("k")]
+    host, kernel = all_composed(bounded("f", "%n = 1"), [proved("f")], last, modules=modules)
+    assert (host.verdict, kernel.name, kernel.first_bad_pass) == ("bounded", "k", "b")
 
 
 @pytest.mark.parametrize(

@@ -91,7 +91,9 @@ def step_by_step(
         chain.reconsider(found.get(chain.whole.name, []))
         if len(steps) == 1:  # which is the whole
             chain.add(steps[0], found)
-    return [chains[index].result() if index in chains else each for index, each in enumerate(functions)]
+    results = [chains[index].result() if index in chains else each for index, each in enumerate(functions)]
+    outlined = {each.title: each for chain in chains.values() if (each := chain.outlined_fault())}
+    return [*results, *outlined.values()]
 
 
 def _by_name(reports: Iterable[FunctionReport]) -> dict[str, list[FunctionReport]]:
@@ -141,7 +143,7 @@ class _Chain:
     def _is_own(self, report: FunctionReport) -> bool:
         """It answers for what appeared on the way. A callee that was there from the start has a report."""
         assert self.whole.modules
-        if report.name == self.whole.name and report.scope == self.whole.scope:
+        if report.title == self.whole.title:
             return True
         return report.name in self.used and not _signatures(self.whole.modules[0], report)
 
@@ -168,14 +170,8 @@ class _Chain:
             own = [step.passes for step, each in doubts if each.name in self.used]
             blamed = self.fault[0].passes if self.fault else own[0] if len(set(own)) == 1 else None
             return replace(whole, first_bad_pass=blamed) if blamed else self._noted()
-        if self.fault:
-            step, found = self.fault
-            note = (
-                f"the whole pipeline is {whole.verdict}, so BEFORE and AFTER here are {found.title} "
-                f"as it enters and leaves {step.passes}"
-            )
-            found = replace(found, name=whole.name, scope=whole.scope, line=whole.line)
-            return replace(found, first_bad_pass=step.passes, notes=(note, *found.notes))
+        if self.fault and self.fault[1].title == whole.title:
+            return replace(self._blamed(*self.fault), line=whole.line)
         if not self.links or (doubts and not (self.shapes and whole.verdict == "unknown")):
             return self._noted()
         count = len({id(step) for step, _ in self.links})
@@ -192,6 +188,19 @@ class _Chain:
             assumptions=merged(text for _, each in self.links for text in each.assumptions),
             notes=(note, *whole.notes),
         )
+
+    def outlined_fault(self) -> FunctionReport | None:
+        """It has a report of its own, since the function may never launch it with that input."""
+        if self.fault and self.result().verdict in ("unknown", "bounded"):
+            return self._blamed(*self.fault)
+        return None
+
+    def _blamed(self, step: Step, found: FunctionReport) -> FunctionReport:
+        note = (
+            f"the whole pipeline is {self.whole.verdict}, so BEFORE and AFTER here are {found.title} "
+            f"as it enters and leaves {step.passes}"
+        )
+        return replace(found, first_bad_pass=step.passes, notes=(note, *found.notes))
 
     def _noted(self) -> FunctionReport:
         if not self.doubts:
