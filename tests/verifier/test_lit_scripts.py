@@ -48,6 +48,9 @@ def read(tmp_path):
             "-mlir-print-ir-tree-dir=d --log-actions-to=f -mlir-generate-reproducer=f -debug-only=x",
             ["a"],
         ),
+        ("RUN: mlir-opt %s -a | tee %t | mlir-opt -b\nRUN: mlir-opt %t -c", ["a,b", "a,c"]),
+        ("RUN: mlir-opt --mlir-elide-elementsattrs-if-larger 4 -a < %s", ["a"]),
+        ("RUN: mlir-opt -a -- %s", ["a"]),
         ("REQUIRES: asserts\nXFAIL: system-windows\nRUN: mlir-opt %s -a", ["a"]),
     ],
 )
@@ -72,6 +75,8 @@ def test_the_passes_of_run_lines(read, head, passes):
         ("RUN: mlir-opt %s -p 'builtin.module(a{x=1 dump-path=d})'", "may use files", False),
         ("RUN: mlir-opt %s %if x %{ -a %}", "only lit can expand", False),
         ("RUN: %{undefined} %s -a", "only lit can expand", False),
+        ("RUN: (mlir-opt %s -a) | FileCheck %s", "only a shell", False),
+        ("RUN: diff <(mlir-opt %s -a) <(mlir-opt %s -b)", "only a shell", False),
         ("RUN: mlir-opt %s -a='x", "not closed", False),
         ("RUN: mlir-opt %s -a \\", "nothing continues it", False),
         ("DEFINE: %{a} = %{a} %{a}\nRUN: %{a}", "without end", False),

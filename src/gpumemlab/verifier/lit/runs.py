@@ -66,9 +66,17 @@ def runs(script: Script) -> Iterator[tuple[int, Stream]]:
             continue
         results = _results(found, files)
         tools = [each.words[0] for each in found if each.words[0] not in _CHECKERS]
-        if tools and not results:
+        if not results and any(
+            _OPT.fullmatch(word.lstrip("$(`{")) for each in found for word in _parts(each)
+        ):
+            results = [Refusal("only a shell can tell how the RUN line runs mlir-opt", by_design=False)]
+        elif tools and not results:
             results = [Refusal("the RUN line runs other tools than mlir-opt")]
         yield from ((line, each) for each in results)
+
+
+def _parts(command: Command) -> list[str]:
+    return [*command.words, *command.redirects.values()]
 
 
 def _results(found: list[Command], files: dict[str, Stream]) -> list[Stream]:
@@ -90,6 +98,9 @@ def _results(found: list[Command], files: dict[str, Stream]) -> list[Stream]:
             results.append(printed)
         elif tool == "cat" and len(words) <= 1:
             printed = files.get(words[0], _FOREIGN) if words else source
+        elif tool == "tee" and not any(word.startswith("-") for word in words):
+            printed = source
+            targets += words
         else:
             printed = _FOREIGN
         files |= dict.fromkeys(targets, printed)
@@ -100,7 +111,11 @@ def _results(found: list[Command], files: dict[str, Stream]) -> list[Stream]:
 def _flags(words: list[str]) -> tuple[list[tuple[str, str]], list[str]]:
     flags, inputs, rest = [], [], iter(words)
     for word in rest:
-        if flag := _FLAG.fullmatch(word):
+        if word == "--":
+            inputs += rest
+        elif word.isdigit() and flags and not flags[-1][1]:
+            flags[-1] = flags[-1][0], word
+        elif flag := _FLAG.fullmatch(word):
             apart = flag[2] is None and flag[1] in _WITH_VALUE
             flags.append((flag[1], next(rest, "") if apart else flag[2] or ""))
         elif word != "-":
