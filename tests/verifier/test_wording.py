@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from gpumemlab.verifier import Counterexample, FunctionReport, Report, verify, wording
+from gpumemlab.verifier.driver import CALLS_APART
 from gpumemlab.views.report import report_html
 from tests.verifier.test_input import FOLDS
 
@@ -39,3 +40,20 @@ def test_no_alias_is_printed(asked):
     report = verify(FOLDS, passes="canonicalize", no_alias=asked)
     forms = repr(report), report_html(report), wording.as_json(report)["assumptions"]
     assert [wording.NO_ALIAS in form for form in forms] == [asked] * 3
+    assert report_html(report).count(">assuming<") == 1
+
+
+@pytest.mark.needs("mlir-opt")
+@pytest.mark.parametrize("asked", [True, False])
+def test_no_alias_is_also_asked_of_the_files_own_calls(asked):
+    caller = """func.func @caller(%x: i32) -> i32 {
+      %dead = arith.constant 0 : i32
+      %r = call @callee(%x) : (i32) -> i32
+      return %r : i32
+    }
+    func.func @callee(%x: i32) -> i32 {
+      %dead = arith.constant 0 : i32
+      return %x : i32
+    }"""
+    functions = verify(caller, passes="canonicalize", no_alias=asked).functions
+    assert [f"{CALLS_APART}: @callee" in each.assumptions for each in functions] == [asked, False]

@@ -25,11 +25,12 @@ from gpumemlab.verifier.pairing import SOLVER_SECONDS, compare, real_target
 from gpumemlab.verifier.report import FunctionReport, Report, Verdict
 from gpumemlab.verifier.semantics.symbol_table import entries
 from gpumemlab.verifier.source import File, Source
-from gpumemlab.verifier.steps import GLANCE, SETTLED, Step, needs_steps, step_by_step
+from gpumemlab.verifier.steps import GLANCE, SETTLED, References, Step, needs_steps, step_by_step
 
 Text = str | PathLike[str] | File
 MAX_SECONDS = 24 * 3600
 MOST_CURES = 5  # each costs a run of the compiler
+CALLS_APART = "it never passes arguments that overlap to these"
 
 
 def verify(
@@ -135,7 +136,11 @@ class Job:
     def report(self, only: Collection[str] | None = None) -> Report:
         """`only` names the symbols to compare, and must hold all that they refer to."""
         parts = [self._followed(outcome, only) for outcome in self.outcomes]
-        functions = [function for part in parts for function in part.functions]
+        functions = [
+            function
+            for part in parts
+            for function in (_with_calls_apart(part.functions) if self.no_alias else part.functions)
+        ]
         if not functions and only is None:
             raise InputError(f"{self.before.name} has no function with a body, so there is nothing to verify")
         if self.passes:
@@ -246,6 +251,19 @@ class Job:
             return None
         cause = f"the passes did not know the alignments of {program.target.name}"
         return f"layout mismatch: {cause}. This cures it: module attributes {{dlti.dl_spec = {spec}}}"
+
+
+def _with_calls_apart(functions: Sequence[FunctionReport]) -> Iterator[FunctionReport]:
+    """A callee was compared on arguments that are apart, and nothing checks that its callers pass such."""
+    agreeing = [each for each in functions if each.verdict in ("proved", "bounded") and each.assumptions]
+    references = References({module for each in agreeing for module in each.modules or () if module})
+    names = {each.name for each in agreeing}
+    for each in functions:
+        callees = references.below([each.name]) & names - {each.name}
+        if callees and each.assumptions:
+            listed = ", ".join(f"@{name}" for name in sorted(callees))
+            each = replace(each, assumptions=(*each.assumptions, f"{CALLS_APART}: {listed}"))
+        yield each
 
 
 def _first_to_fail(passes: Sequence[str], stages: Iterator[Op | None]) -> str | None:

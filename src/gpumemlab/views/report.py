@@ -1,6 +1,7 @@
 """A verifier's report, for a notebook."""
 
 import re
+from dataclasses import replace
 from html import escape
 
 from gpumemlab.errors import GpumemlabError
@@ -34,9 +35,10 @@ def report_html(report: Report) -> str:
         header, *rows = wording.version_table(report)
         parts.append(table(header, rows)._repr_html_())
     drawn = [function for function in report.functions if function.counterexample][:MOST_DRAWN]
-    for function in wording.shown_functions(report):
-        parts.append(_function(function, report, any(function is each for each in drawn)))
-    parts.append(_rows(list(wording.footer_rows(report))))
+    shown = wording.shown_functions(report)
+    parts += (_function(function, report, any(function is each for each in drawn)) for function in shown)
+    listed = wording.report_assumptions(report) if any(each.assumptions for each in shown) else []
+    parts.append(_rows([(label, text) for label, text in wording.footer_rows(report) if text not in listed]))
     if report.verdict != "unchanged":
         parts.append(_listing(report))
     # Without these classes, MathJax takes the text between two PTX placeholders for a formula.
@@ -54,6 +56,8 @@ def _verdict(verdict: Verdict) -> str:
 
 
 def _function(function: FunctionReport, report: Report, in_full: bool) -> str:
+    if function.assumptions:
+        function = replace(function, assumptions=(*wording.report_assumptions(report), *function.assumptions))
     rows, picture = list(wording.function_rows(function, report.source)), None
     if in_full and function.counterexample:
         picture = draw_counterexample(function.counterexample.figure)
