@@ -17,13 +17,13 @@ sys.path.insert(0, str(Path(__file__).parents[1]))  # the kernels are the tests'
 
 from gpumemlab import tools
 from gpumemlab.verifier.hunt.campaign import compiler_for
-from gpumemlab.verifier.hunt.crosscheck import CrossCheck
-from gpumemlab.verifier.hunt.execution.sandbox.claims import never_run
 from gpumemlab.verifier.hunt.execution.sandbox.oracle import Oracle
 from gpumemlab.verifier.hunt.grammars import generate
 from gpumemlab.verifier.hunt.judge import SOLVER_SECONDS, Judge
+from tests.hunt.crosscheck import CrossCheck
 from tests.hunt.mutation import check as mutation
 from tests.hunt.mutation import seeds
+from tests.hunt.mutation.claims import never_run
 from tests.verifier.kernels import KERNELS, SMALL
 
 # Each kind of program, its passes and version, and its percentage of the programs. The slowest come first.
@@ -68,14 +68,14 @@ def check_steps(folder: Path, version: int) -> CrossCheck:
     judge = partial(mutation.verdict_on, seconds=SOLVER_SECONDS, major=version)
     mutation.check(seeds.lowered(tool, folder.glob("*.mlir")), Oracle(tool), Random(0), tally, judge)
     executed = tally.executed.total()
-    not_lowered = tally.verdicts.total() - tally.verdicts["unknown"] - executed
+    not_run = tally.verdicts.total() - tally.verdicts["unknown"] - executed
     disagreements = [(each, "") for each in tally.disagreements]
-    return CrossCheck(tally.verdicts, executed, not_lowered, disagreements=disagreements, ops=tally.ops)
+    return CrossCheck(tally.verdicts, executed, not_run, disagreements=disagreements, ops=tally.ops)
 
 
 def main(total: int = 10_000, seed: int = 0) -> int:
     print(
-        f"| Programs | Passes | MLIR | Run | {' | '.join(VERDICTS)} | Not lowered | Need guards |"
+        f"| Programs | Passes | MLIR | Run | {' | '.join(VERDICTS)} | Not run | Need the sandbox |"
         " Disagreements |"
     )
     print("|---" * (len(VERDICTS) + 7) + "|")
@@ -96,13 +96,13 @@ def main(total: int = 10_000, seed: int = 0) -> int:
             counts = (
                 result.executed,
                 *verdicts,
-                result.not_lowered,
-                len(result.need_guards),
+                result.not_run,
+                len(result.need_sandbox),
                 len(result.disagreements),
             )
             print(f"| {title} | {' | '.join(f'{n:,}' for n in counts)} |", flush=True)
             problems += [("disagreement", *each) for each in result.disagreements]
-            problems += [("needs guards", *each) for each in result.need_guards]
+            problems += [("needs the sandbox", *each) for each in result.need_sandbox]
             problems += [("unknown", *each) for each in result.undecided]
             ops |= result.ops
     print(f"\nOps with a meaning that no run reached: {', '.join(never_run(ops)) or 'none'}.")

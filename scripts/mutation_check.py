@@ -18,9 +18,9 @@ sys.path.insert(0, str(Path(__file__).parents[1]))  # the mutants are made of th
 
 from gpumemlab import tools
 from gpumemlab.verifier.decide import STRICT
-from gpumemlab.verifier.hunt.execution.sandbox.claims import never_run
 from gpumemlab.verifier.hunt.execution.sandbox.oracle import Oracle
 from tests.hunt.mutation import check, seeds
+from tests.hunt.mutation.claims import never_run
 from tests.verifier.kernels import KERNELS, SMALL
 
 BATCH = 250

@@ -7,15 +7,18 @@ import pytest
 from gpumemlab import tools
 from gpumemlab.ir.llvm_types import parse_type
 from gpumemlab.verifier import Counterexample
-from gpumemlab.verifier.hunt.crosscheck import CrossCheck
 from gpumemlab.verifier.hunt.explain import explain
 from gpumemlab.verifier.hunt.grammars import generate
 from gpumemlab.verifier.hunt.grammars.slots import Place, SlotProgram, Step
 from gpumemlab.verifier.hunt.judge import Judge
+from tests.hunt.crosscheck import CrossCheck
 
 HUNTS = [
     pytest.param(
-        *hunt, marks=pytest.mark.needs(f"mlir-opt-{hunt[1]}", f"mlir-translate-{hunt[1]}", "lli-22", "llc-22")
+        *hunt,
+        marks=pytest.mark.needs(
+            f"mlir-opt-{hunt[1]}", f"mlir-translate-{hunt[1]}", "lli-22", "llc-22", "clang-22"
+        ),
     )
     for hunt in [("sroa", 22, 120), ("gpu-decompose-memrefs", 19, 12), ("convert-nvvm-to-llvm", 22, 60)]
 ]
@@ -35,7 +38,7 @@ def test_verdicts_agree_with_execution(pass_name, version, count):
     assert result.verdicts["proved"] > 0 < result.verdicts["refuted"]
 
 
-@pytest.mark.needs("mlir-opt", "mlir-translate", "lli")
+@pytest.mark.needs("mlir-opt", "mlir-translate", "lli", "clang")
 def test_a_right_decomposition_runs_alike():
     result = checked(Judge, "gpu-decompose-memrefs", "21+", 80)
     assert (result.disagreements, result.undecided, result.verdicts["refuted"]) == ([], [], 0)
@@ -73,9 +76,9 @@ def test_a_false_alarm_is_caught():
     assert all("made up" in reason for reason, _ in result.disagreements)
 
 
-@pytest.mark.needs("mlir-opt-22", "mlir-runner-22", "mlir-translate-22", "lli-22")
+@pytest.mark.needs("mlir-opt-22", "mlir-runner-22", "mlir-translate-22", "lli-22", "clang-22")
 def test_a_read_past_an_alloca_is_confirmed_though_it_leaves_no_mark():
     program = SlotProgram((parse_type("struct<(vector<8xi1>, i64)>"),), (Step("copy", source=Place(0)),))
     judge = Judge(tools.find("mlir-opt", 22), "sroa")
     confirmation = explain(program, judge(program), judge).confirmation
-    assert confirmation.startswith("confirmed") and confirmation.endswith("it reaches outside an alloca")
+    assert confirmation.startswith("confirmed") and confirmation.endswith("it reaches outside an allocation")

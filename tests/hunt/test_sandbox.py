@@ -8,9 +8,9 @@ import pytest
 from gpumemlab import tools
 from gpumemlab.ir.printer import print_op
 from gpumemlab.verifier import FunctionReport, Report
-from gpumemlab.verifier.hunt.execution.sandbox.claims import Claim, hold, never_run
 from gpumemlab.verifier.hunt.execution.sandbox.oracle import Oracle
 from tests.hunt.mutation import check, seeds
+from tests.hunt.mutation.claims import Claim, hold, never_run
 from tests.verifier import fooling
 from tests.verifier.kernels import SMALL
 from tests.verifier.pairs import edited

@@ -12,9 +12,9 @@ from gpumemlab.ir import GENERIC_FORM, Op, parse_module
 from gpumemlab.ir.printer import print_op
 from gpumemlab.verifier import compare
 from gpumemlab.verifier.hunt.execution.sandbox import calls
-from gpumemlab.verifier.hunt.execution.sandbox.claims import Claim, hold
 from gpumemlab.verifier.hunt.execution.sandbox.oracle import Oracle
 from gpumemlab.verifier.report import Report
+from tests.hunt.mutation.claims import Claim, hold
 from tests.hunt.mutation.mutations import MUTATIONS, SLIPS, SURROUNDINGS, mutate
 
 SOLVER_SECONDS = 1.0

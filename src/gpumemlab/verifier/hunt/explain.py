@@ -3,11 +3,9 @@
 from gpumemlab.errors import GpumemlabError
 from gpumemlab.verifier.compiler import compile_some
 from gpumemlab.verifier.driver import verify
-from gpumemlab.verifier.hunt.crosscheck import observe
-from gpumemlab.verifier.hunt.execution.host import NOT_LOWERED
+from gpumemlab.verifier.hunt.execution.observe import NOT_RUN, observe
 from gpumemlab.verifier.hunt.grammars.aggregates import TARGET
 from gpumemlab.verifier.hunt.grammars.inline_ptx import PtxProgram
-from gpumemlab.verifier.hunt.grammars.text import Sampled
 from gpumemlab.verifier.hunt.judge import SOLVER_SECONDS, Judge, Ruling
 from gpumemlab.verifier.hunt.messages import Explanation
 from gpumemlab.verifier.hunt.specimen import Specimen
@@ -58,6 +56,5 @@ def _confirmation(program: Specimen, function: FunctionReport, judge: Judge) -> 
             if reads_ptx
             else outcome
         )
-    how = "in llc's output" if reads_ptx else "run on lli with guard bytes around each alloca"
-    how = "run on lli with every access checked" if isinstance(program, Sampled) else how
-    return outcome if difference in (None, NOT_LOWERED) else f"confirmed: {how}, {difference}"
+    how = "in llc's output" if reads_ptx else "run on lli with every access checked"
+    return outcome if difference in (None, NOT_RUN) else f"confirmed: {how}, {difference}"

@@ -14,6 +14,7 @@ DECLARATIONS = """@rt_arguments = external global i8
 @rt_ones = external global i8
 declare void @rt_step()
 declare void @rt_doubt(i1)
+declare void @rt_unwritten(i1)
 declare void @rt_undefined(i1)
 declare void @rt_require(i1)
 declare void @rt_aligned(ptr, i64)
@@ -122,7 +123,7 @@ class _Function:
     def access(self, type_: str, pointer: str, alignment: str) -> str:
         bits = _bits(type_)
         if re.search(r"\bi(\d+)\b", type_) and any(int(n) % 8 for n in re.findall(r"\bi(\d+)\b", type_)):
-            self.tell("doubt", "", "true")  # its spare bits are not specified
+            self.tell("unwritten", "", "true")  # its spare bits are not specified
         size = (bits + 7) // 8 if bits else size_of(type_)
         return f"{pointer}, i64 {size}, i64 {alignment.removeprefix('align ')}"
 

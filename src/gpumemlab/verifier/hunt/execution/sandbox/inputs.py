@@ -1,4 +1,4 @@
-"""What a function is run on: a random input, one of given shapes, or a counterexample."""
+"""What a function is run on: numbers for its arguments, and what memory holds."""
 
 from __future__ import annotations
 
@@ -17,11 +17,7 @@ from gpumemlab.models.targets import TARGETS
 from gpumemlab.models.types import FloatType, IntType, PointerType, Type
 from gpumemlab.verifier.hunt.execution.sandbox import calls, runnable, threads
 from gpumemlab.verifier.hunt.execution.sandbox.calls import TARGET, WINDOW
-from gpumemlab.verifier.refute.counterexample import Counterexample
-from gpumemlab.verifier.semantics.unknowns import Coordinate
-from gpumemlab.verifier.semantics.values import Descriptor, Value
 
-NEARBY = range(-64, 448)  # the bytes around a counterexample's pointers that are handed to the runtime
 MOST_ELEMENTS = 1 << 14
 _BLOCKS = [(1, 1, 1), (4, 1, 1), (4, 2, 2), (32, 1, 1), (32, 1, 1), (64, 1, 1), (16, 16, 1), (256, 1, 1)]
 _GRIDS = [(1, 1, 1), (2, 1, 1), (2, 1, 1), (2, 2, 1), (1, 1, 2)]
@@ -34,6 +30,7 @@ class Shape:
     # By position: an integer, a memref's sizes, or its whole layout.
     arguments: Mapping[int, int | Sequence[int] | MemRef] = field(default_factory=dict)
     grid: Sequence[int] = ()
+    noisy: bool = False  # the other integers are only data, so all their bits are random
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +40,7 @@ class Input:
     cells: Mapping[int, int] = field(default_factory=dict)
     views: Sequence[tuple[int, MemRef]] = ()  # the memref arguments, each with its base
     grid: Sequence[int] = (0,) * 6  # its sizes and a block's, if the function is for a device
+    fill: int = 0xA5  # what a byte reads as if it was never written
 
     def __str__(self) -> str:
         grid = f", grid and block {list(self.grid)}" * any(self.grid)
@@ -51,7 +49,7 @@ class Input:
     @cached_property
     def elements(self) -> frozenset[int]:
         """The bytes that the memref arguments show to exist."""
-        return frozenset(byte for view in self.views for byte in _bytes(*view))
+        return frozenset(byte for view in self.views for byte in bytes_of(*view))
 
     def fitted(self, written_for: Op, function: Op) -> Input | None:
         """For a lowering of the function, which may take bare pointers. None if it takes something else."""
@@ -74,14 +72,14 @@ def _count(types: Sequence[Type | MemRefType]) -> int:
     )
 
 
-def _bytes(base: int, view: MemRef) -> Iterator[int]:
+def bytes_of(base: int, view: MemRef) -> Iterator[int]:
     if prod(view.sizes) <= MOST_ELEMENTS and min(view.sizes, default=1) > 0:
         for indices in product(*map(range, view.sizes)):
             start = base + view.element_bytes * (view.offset + sum(map(int.__mul__, indices, view.strides)))
             yield from range(start, start + view.element_bytes)
 
 
-def _element_bytes(type_: MemRefType) -> int:
+def element_bytes(type_: MemRefType) -> int:
     return max(1, lay_out(type_.element, TARGETS[TARGET]).size)
 
 
@@ -113,13 +111,14 @@ def draw(module: Op, name: str, dice: Random, shape: Shape, *, wild: bool, alias
                 view = given if isinstance(given, MemRef) else layout(type_, given)
                 # As after an aligned allocation, the pointer to free it by lies a little before the base.
                 leaves.extend([base - 64, base, view.offset, *view.sizes, *view.strides])
-                views.append((base, replace(view, element_bytes=_element_bytes(type_))))
+                views.append((base, replace(view, element_bytes=element_bytes(type_))))
             case PointerType():
                 leaves.append(address(type_))
             case IntType(bits):
                 extremes = [-1, -2, 2 ** (bits - 1), 2 ** (bits - 1) - 1, 31, 40, dice.getrandbits(bits)]
                 plain = [0, 1, 1, 2, 3, *([usual] * 5 if on_device and usual else ())]
                 number = dice.choice(extremes if wild and dice.random() < 0.7 else plain)
+                number = dice.getrandbits(bits) if shape.noisy else number
                 leaves.append((given if isinstance(given, int) else number) % 2**bits)
             case FloatType():  # with its second bit clear it is no NaN, whose bits may change in passing
                 near_one = (2**6 - 1 << type_.bits - 8) | dice.getrandbits(4) << max(type_.bits - 12, 0)
@@ -134,49 +133,3 @@ def draw(module: Op, name: str, dice: Random, shape: Shape, *, wild: bool, alias
     sizes = dict(enumerate((*dice.choice(_GRIDS), *block, 1, 1)[:6])) | threads.known_sizes(function)
     grid = shape.grid or [size * on_device for size in sizes.values()]
     return Input(leaves, dice.randrange(1, 97), views=views, grid=grid)
-
-
-def of_counterexample(module: Op, name: str, example: Counterexample) -> Input | None:
-    assert example.runs
-    run, function = example.runs[0], runnable.functions(module)[name]
-    leaves: list[int] = []
-    views: list[tuple[int, MemRef]] = []
-
-    def add(value: Value) -> bool:
-        if isinstance(value, tuple):
-            return all(map(add, value))
-        terms = (value.base, *value.fields) if isinstance(value, Descriptor) else [value.bits]
-        leaves.extend(term.value or 0 for term in terms)
-        return all(term.value is not None for term in terms)
-
-    for type_, value in zip(calls.signature(function)[0], run.given.arguments, strict=False):
-        first = len(leaves)
-        if not add(value):
-            return None
-        if isinstance(type_, MemRefType):
-            base, offset, *rest = ((leaf + 2**63) % 2**64 - 2**63 for leaf in leaves[first + 1 :])
-            sizes, strides = tuple(rest[: len(rest) // 2]), tuple(rest[len(rest) // 2 :])
-            if min(sizes, default=0) >= 0:
-                views.append((base, MemRef(sizes, strides, offset, _element_bytes(type_))))
-    pointers = {leaf for leaf in leaves if WINDOW // 2 <= leaf < 2**60}
-    places = {*run.given.cells, *(pointer + step for pointer in pointers for step in NEARBY)}
-    places.update(byte for view in views for byte in _bytes(*view))
-
-    def extent(size: str, id_: str, axis: str) -> int:
-        read = {**run.given.numbers, **run.read_inputs}
-        return read.get(Coordinate(size, axis), 1 + read.get(Coordinate(id_, axis), 0))
-
-    extents = [
-        extent(*pair, axis)
-        for pair in (("grid_dim", "block_id"), ("block_dim", "thread_id"))
-        for axis in "xyz"
-    ]
-    grid = (dict(enumerate(extents)) | threads.known_sizes(function)).values()
-    on_device = runnable.is_for_a_device(module, name)
-    cells = {place: run.given.byte(place) for place in places if 0 <= place < 2**60}
-    return Input(
-        leaves,
-        cells=cells,
-        views=views,
-        grid=run.threads.schedule.grid or [size * on_device for size in grid],
-    )

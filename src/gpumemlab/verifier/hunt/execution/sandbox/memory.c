@@ -53,7 +53,7 @@ static Cell *cell_at(u64 address) {
     if (now.cells > CELLS / 2) stop("unfinished");
     Block *block = block_at(address);
     int given = !block || block->kind <= CONSTANT;
-    uint8_t value = given ? initial(address) : 0xa5;
+    uint8_t value = given ? initial(address) : fill;
     cells[slot] = (Cell){address, run, 0, value, value, given && (pattern || window(address) / GIFTS == 1)};
     used[now.cells++] = &cells[slot];
   }
@@ -88,7 +88,7 @@ static void check(u64 address, u64 size, u64 alignment, int how) {
   rt_undefined(address < 4096);
   rt_doubt(!window(address));  // made from an integer
   if (block) {
-    rt_undefined(size > block->size || address - block->start > block->size - size);
+    rt_undefined(now.strayed = size > block->size || address - block->start > block->size - size);
     rt_doubt(!block->alive);  // a dead alloca reads as poison
     rt_undefined(!block->alive && (how & WRITE || block->kind == HEAP));
     rt_undefined(block->kind == CONSTANT && how & WRITE);
@@ -111,7 +111,7 @@ static void get(u64 address, u64 size, u64 alignment, int how, uint8_t *values) 
   check(address, size, alignment, READ);
   for (u64 at = 0; at < size; at++) {
     Cell *cell = touch(address + at, how);
-    rt_doubt(!cell->set);
+    rt_unwritten(!cell->set);
     values[at] = cell->value;
   }
 }
@@ -226,7 +226,7 @@ void rt_global(u64 address, u64 size, int kind, uint8_t *contents) {
 static void forget(Block *block) {
   for (u64 at = 0; at < block->size; at++) {
     Cell *cell = cell_at(block->start + at);
-    *cell = (Cell){cell->address, run, 0, cell->value};
+    *cell = (Cell){cell->address, run, 0, fill};
   }
 }
 static void new_shared_memory(void) {

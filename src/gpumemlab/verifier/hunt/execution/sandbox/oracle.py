@@ -18,6 +18,7 @@ from gpumemlab.verifier.hunt.execution.sandbox.runs import Run
 from gpumemlab.verifier.hunt.execution.toolchain import Toolchain
 
 Job = tuple[Op, str, Input]  # a module, the name of a function in it, and what that is given
+_FUNCTION = re.compile(r"^define [^@]*@(m\d+_).*\n(?:.*\n)*?\}$", re.MULTILINE)
 _NEEDS_FIRST_PASSES = ("affine.", "scf.forall")
 
 
@@ -76,7 +77,16 @@ class Oracle:
         text = "".join(lowering.for_host(module, prefix, declarations) for module, prefix in pairs)
         header = f'module attributes {{llvm.data_layout = "{LAYOUT_STRINGS[calls.TARGET]}"}} {{'
         whole = "\n".join([header, lowering.in_one_space("\n".join(declarations.values())), text, "}"])
-        code = guards.guarded(self.toolchain.to_llvm(self._mlir_opt(lowering.PASSES, whole)))
+        code = self.toolchain.to_llvm(self._mlir_opt(lowering.PASSES, whole))
+        # From 21, the lowering of an access promises that no stride is negative. The program did not.
+        innocent = {
+            prefix for module, prefix in zip(modules, prefixes, strict=True) if not _may_say_nuw(module)
+        }
+        code = guards.guarded(
+            _FUNCTION.sub(
+                lambda found: found[0].replace(" nuw", "") if found[1] in innocent else found[0], code
+            )
+        )
         return re.sub(r"^declare .*@m\d+_.*", "", code, flags=re.MULTILINE)
 
     def _run(self, modules: Sequence[Op], jobs: Sequence[Job]) -> list[Run]:
@@ -96,7 +106,14 @@ class Oracle:
                 parts.append(calls.caller(symbol, runnable.functions(module)[name], setup))
             leaves = (f"{leaf >> 64 & 2**64 - 1:x} {leaf & 2**64 - 1:x}" for leaf in given.leaves)
             cells = (f"{address:x} {value:x}" for address, value in given.cells.items())
-            counts = numbers[symbol], given.pattern, len(given.leaves), len(given.cells), *given.grid
+            counts = (
+                numbers[symbol],
+                given.pattern,
+                given.fill,
+                len(given.leaves),
+                len(given.cells),
+                *given.grid,
+            )
             lines.append(" ".join([*map(str, counts), *leaves, *cells]))
         printed = self._execute("\n".join([*parts, _main(list(numbers))]), lines)
         return [Run.parse(line, marked[job[0]][1]) for job, line in zip(jobs, printed, strict=True)]
@@ -109,6 +126,12 @@ class Oracle:
             flags = ["-O0", "--fast-isel", f"--dlopen={library}", "-", str(listing)]
             output = tools.execute(self.toolchain.lli, flags, re.sub(r" addrspace\(\d+\)", "", code))
         return output.checked().stdout.splitlines()
+
+
+def _may_say_nuw(module: Op) -> bool:
+    return any(
+        op.name.startswith("llvm.") or "nuw" in op.attributes.get("overflowFlags", "") for op in module.walk()
+    )
 
 
 def _main(symbols: Sequence[str]) -> str:

@@ -10,7 +10,7 @@ static void (*program)(void);
 void rt_emit(void) {
   u64 *words = (u64 *)rt_leaf;
   spend(1000), rt_doubt(is_local(words[0]));
-  printf("%lx.%lx ", words[1], words[0]);
+  printf("%016lx.%016lx ", words[1], words[0]);
   memset(rt_leaf, 0, sizeof rt_leaf);
 }
 
@@ -21,7 +21,7 @@ void rt_escape(u64 allocated, u64 pointer) {
   spend(1000);
   if (!block || block->kind != HEAP) {
     rt_doubt(block || is_local(allocated));
-    printf("%lx/%lx ", allocated, pointer);
+    printf("%016lx/%016lx ", allocated, pointer);
     return;
   }
   int number = 0;
@@ -54,7 +54,8 @@ static u64 seen_at(u64 address) {
 static void print_run(void) {
   printf("|%s", now.ending);
 #define FLAG(name) printf(now.name ? " " #name : "")
-  FLAG(doubtful), FLAG(racy), FLAG(scheduled), FLAG(sensitive), FLAG(sums), FLAG(inexact);
+  FLAG(strayed), FLAG(doubtful), FLAG(unwritten);
+  FLAG(racy), FLAG(scheduled), FLAG(sensitive), FLAG(sums), FLAG(inexact);
   printf("|");
   for (int site = 1; site < SITES; site++)
     if (now.visited[site]) printf("%d ", site);
@@ -73,10 +74,10 @@ static void print_run(void) {
   printf("\n");
 }
 
-// Each line of the file is a run: a program, a pattern, a grid or zeros, arguments, and bytes of memory.
+// Each line of the file is a run: a program, a pattern, a fill, a grid or zeros, arguments, and bytes of memory.
 void rt_main(void (**programs)(void), char *path) {
   FILE *jobs = fopen(path, "r");
-  for (int number, arguments, bytes; fscanf(jobs, "%d %d %d %d", &number, &pattern, &arguments, &bytes) == 4;) {
+  for (int number, arguments, bytes; fscanf(jobs, "%d %d %d %d %d", &number, &pattern, &fill, &arguments, &bytes) == 5;) {
     run++, memset(&now, 0, sizeof now), memset(rt_zeros, 0, WIDEST), memset(rt_ones, 255, WIDEST);
     for (int n = 0; n < 6; n++) fscanf(jobs, "%lu", grid + n);
     for (int n = 0; n < arguments; n++)

@@ -1,5 +1,5 @@
 // The state of one run, and the checks that need no memory.
-// A run is `undefined` if it surely is, and `doubtful` if it made poison or read what was never written.
+// A run is `undefined` if it surely is, and `doubtful` if it made poison.
 #include <fenv.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -17,10 +17,10 @@ typedef struct { int task, phase; } Use;                   // each barrier start
 
 static Task tasks[TASKS];
 static ucontext_t scheduler;
-static int run, pattern;
+static int run, pattern, fill;
 static struct {
   int cells, blocks, globals, steps, depth, tasks, task, thread, phase, attribution, frees, escapes, gifts;
-  int doubtful, racy, scheduled, sensitive, sums, inexact, atomic;
+  int strayed, doubtful, unwritten, racy, scheduled, sensitive, sums, inexact, atomic;
   uint32_t caller, path;  // the latest call, and a checksum of those that the running thread is in
   u64 dynamic_bytes, freed[16], shared[16];
   char visited[SITES];
@@ -33,6 +33,7 @@ static void spend(int steps) { if ((now.steps += steps) > STEPS) stop("unfinishe
 void rt_step(void) { spend(1); }
 void rt_visit(u64 site) { now.visited[site < SITES ? site : 0] = 1; }
 void rt_doubt(int holds) { now.doubtful |= holds & 1; }
+void rt_unwritten(int holds) { now.unwritten |= holds & 1; }
 void rt_undefined(int holds) { if (holds & 1) stop("undefined"); }
 void rt_require(int holds) { if (!(holds & 1)) stop("stopped"); }
 void rt_index(i64 index, i64 size) { rt_undefined(index < 0 || index >= size); }

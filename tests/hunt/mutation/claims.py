@@ -16,6 +16,7 @@ from gpumemlab.verifier.hunt.execution.sandbox.oracle import Oracle
 from gpumemlab.verifier.hunt.execution.sandbox.runs import Run, difference
 from gpumemlab.verifier.report import FunctionReport, Report
 from gpumemlab.verifier.semantics.interpreter import MEANINGS
+from tests.hunt.mutation.counterexamples import of_counterexample
 
 INPUTS = 16  # for each public function of a proved pair
 INPUTS_OF_A_SHAPE = 4
@@ -82,7 +83,7 @@ def _inputs(claim: Claim, dice: Random) -> Iterator[tuple[str, Input]]:
         name, example = next(
             (name, each.counterexample) for name, each in reports.items() if each.counterexample
         )
-        if name in known and (given := inputs.of_counterexample(module, name, example)):
+        if name in known and (given := of_counterexample(module, name, example)):
             yield name, given
     if verdict not in ("proved", "bounded"):
         return
@@ -141,7 +142,7 @@ def _on_proof(seen: Sequence[Observation]) -> Finding:
 
 def _on_refutation(seen: Sequence[Observation]) -> Finding:
     ((before, after, given),) = seen
-    if before.ending == "undefined" and not before.doubtful:
+    if before.ending == "undefined" and not (before.doubtful or before.unwritten):
         return Finding(False, "BEFORE is undefined on that input")
     if before.is_clean and difference(before, after, given):
         return Finding(True, ops=before.ops | after.ops)
