@@ -1,7 +1,10 @@
+from dataclasses import replace
+
 import pytest
 
-from gpumemlab.verifier import verify
-from gpumemlab.views.report import report_bundle
+from gpumemlab.verifier import Counterexample, FunctionReport, Report, verify
+from gpumemlab.views.report import _listing, report_bundle
+from gpumemlab.views.report_diff import _AT_FAULT
 from tests.verifier.test_cases import check
 from tests.verifier.test_pairs import PAIRS
 
@@ -34,3 +37,11 @@ def test_the_users_text_stays_text():
     html = report_bundle(verify(*sides))["text/html"]
     assert "&lt;script&gt;" in html
     assert not any(tag in html for tag in ("<script>", "<img>", "</pre><b>"))
+
+
+@pytest.mark.parametrize(("passes", "tinted"), [((), [0, 2]), (("cse",), [2, 0])])
+def test_both_lines_of_a_race_are_tinted(passes, tinted):
+    race = Counterexample("race", "AFTER has a race", "no race", "a race", racing_lines=(1, 3))
+    report = Report((FunctionReport("f", "refuted", counterexample=race),), passes, source="a\nb\nc")
+    sides = _listing(replace(report, after=lambda: report.source)).split("<b>AFTER</b>")
+    assert [side.count(_AT_FAULT) for side in sides] == tinted

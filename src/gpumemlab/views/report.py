@@ -89,7 +89,11 @@ def _listing(report: Report) -> str:
         after = report.after()
     except GpumemlabError as error:  # a recording may cover the verdict and not the listing
         after = f"// {error}"
-    line = report.counterexample.line if report.counterexample else None
-    listing = side_by_side(report.source, after, line, renamed=bool(report.passes))
+    at_fault: tuple[list[int], list[int]] = [], []
+    if example := report.counterexample:
+        at_fault[0].extend([example.line] if example.line else [])
+        # What a pass prints keeps the places of the source, so only a pair has lines of AFTER.
+        at_fault[0 if report.passes else 1].extend(example.racing_lines)
+    listing = side_by_side(report.source, after, at_fault, renamed=bool(report.passes))
     opened = " open" if report.exit_code else ""
     return f"<details{opened}><summary>The IR before and after</summary>{listing}</details>"

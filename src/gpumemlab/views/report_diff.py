@@ -1,6 +1,7 @@
 """The IR before and after, highlighted, side by side."""
 
 import re
+from collections.abc import Collection, Sequence
 from difflib import SequenceMatcher
 
 from pygments import highlight
@@ -28,8 +29,8 @@ class MlirLexer(RegexLexer):
     }
 
 
-def side_by_side(before: str, after: str, line: int | None, *, renamed: bool) -> str:
-    """Tints the lines that only one side has, and the `line` at fault. A compiler renames every value."""
+def side_by_side(before: str, after: str, at_fault: Sequence[Collection[int]], *, renamed: bool) -> str:
+    """Tints the lines that only one side has, and each side's at fault. A compiler renames every value."""
     noise = r"[%^][\w$.#-]+|\s+" if renamed else r"\s+"
     sides = [text.rstrip().split("\n") for text in (before, after)]
     shapes = [[re.sub(noise, "", text) for text in lines[:MOST_LINES]] for lines in sides]
@@ -42,9 +43,7 @@ def side_by_side(before: str, after: str, line: int | None, *, renamed: bool) ->
             for index, shape in enumerate(shapes[side])
             if index not in kept and re.search(r"\w", shape) and not shape.startswith(("//", "module{"))
         }
-        columns.append(
-            _column(title, sides[side], tints | ({line - 1: _AT_FAULT} if line and not side else {}))
-        )
+        columns.append(_column(title, sides[side], tints | {line - 1: _AT_FAULT for line in at_fault[side]}))
     return f'<div style="display:flex;flex-wrap:wrap;gap:1em">{"".join(columns)}</div>'
 
 
