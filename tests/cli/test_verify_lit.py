@@ -82,6 +82,15 @@ def test_a_baseline_leaves_only_the_differences(tests, patched_compiler, option,
     assert "@right" not in result.stdout and "@last" not in result.stdout
 
 
+def test_a_baseline_that_always_crashes_is_named(tests, tmp_path):
+    broken = tmp_path / "broken"
+    broken.write_text('#!/bin/sh\n[ "$1" = --version ] && echo "LLVM version 22.0.0" || kill -SEGV $$\n')
+    broken.chmod(0o755)
+    result = run("--lit", tests, "--jobs", 1, "--baseline", broken)
+    assert result.exit_code == 0
+    assert "only for the baseline: mlir-opt crashed" in result.stdout
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -92,6 +101,8 @@ def test_a_baseline_leaves_only_the_differences(tests, patched_compiler, option,
         (["--lit", __file__, "--baseline", "1+"], "is the build under test"),
         (["--lit", __file__, "--timeout", "0"], "above 0"),
         (["a", "--passes", "cse", "--baseline", "19"], "need --lit"),
+        ([".", "--passes", "cse"], "add --lit"),
+        ([__file__], "from the RUN lines"),
     ],
 )
 def test_bad_usage_exits_2(arguments, message):

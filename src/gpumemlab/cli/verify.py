@@ -65,12 +65,16 @@ def verify(
             raise typer.Exit(_verify_lit(paths, as_json, no_alias=no_alias, **options))
         if baseline is not None or jobs is not None or len(paths) > 2:
             raise InputError("--baseline, --jobs and more than two files all need --lit")
+        if folder := next((path for path in paths if Path(path).is_dir()), None):
+            raise InputError(f"{folder} is a folder; to verify the lit tests in it, add --lit")
         before, after = paths[0], paths[1] if len(paths) == 2 else None
         if before == after == "-":
             raise InputError("only one of the two files can be standard input")
         if emit and emit.exists() and not emit.is_dir():
             raise InputError(f"--emit needs a folder, and {emit} is a file")
         sides = read(before), None if after is None else read(after)
+        if passes is None and after is None and "RUN:" in sides[0].text:
+            raise InputError("give --passes or a second file, or --lit to take the passes from the RUN lines")
         report = verifier.verify(
             *sides, passes=passes, mlir=mlir, target=target, timeout=timeout, no_alias=no_alias
         )

@@ -46,6 +46,8 @@ def _results(case: Case, options: Options) -> Iterator[Compared | Skipped]:
         # What neither build can run is no difference between them.
         yield replace(job, by_design=True) if isinstance(baseline, Skipped) else job
         return
+    if isinstance(job, Job) and isinstance(baseline, Report):
+        baseline = case.skipped(baseline.functions[0].reason.partition("\n")[0])
     new: Verdicts = {}
     old: Verdicts = {}
     if isinstance(job, Job) and isinstance(baseline, Job):
