@@ -40,6 +40,10 @@ _ATTRIBUTES = {
     r"gpu\.\w+_(id|dim)": ("dimension", [f"#gpu<dim {axis}>" for axis in "xyz"]),
     r"gpu\.shuffle": ("mode", [f"#gpu<shuffle_mode {mode}>" for mode in ("xor", "up", "down", "idx")]),
     r"nvvm\.shfl\.sync": ("kind", [f"#nvvm<shfl_kind {kind}>" for kind in ("bfly", "up", "down", "idx")]),
+    r"gpu\.\w+_reduce": (
+        "op",
+        [f"#gpu<all_reduce_op {kind}>" for kind in ("add", "xor", "maxsi", "maxnumf")],
+    ),
     r"llvm\.atomicrmw": ("bin_op", [f"{n} : i64" for n in (0, 1, 2, 6, 7, 11, 12)]),
     r"llvm\.fcmp": ("predicate", [f"{n} : i64" for n in range(1, 14)]),
     r"affine\.linearize_index": ("disjoint", ["true", "false"]),
@@ -75,7 +79,7 @@ _FAMILIES = [
 ]
 _LISTS = re.compile(
     r"(static_)?position|range|static_(basis|offsets|strides|output_shape)|map|condition|\w+BoundMap"
-    r"|mask(_dim_sizes)?|offsets|len|cases|case_values"
+    r"|mask(_dim_sizes)?|offsets|len|cluster_size|cases|case_values"
 )
 _SPACES = ["1", "3", "5", *(f"#gpu.address_space<{name}>" for name in ("global", "workgroup", "private"))]
 _ONCE = {"operandSegmentSizes": "array<i32: 1, 1, 1, 0>"}

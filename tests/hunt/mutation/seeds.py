@@ -29,7 +29,8 @@ def written() -> list[Written]:
         pair for path in sorted(Path(kernels.__file__).parent.glob("*.pairs")) for pair in fooling.read(path)
     ]
     return plain + [
-        (pair.name, pair.before, _CHOICE.sub(r"\1", pair.after)) for pair in fooling.PAIRS + others
+        (pair.name, *(_CHOICE.sub(r"\1", side) for side in (pair.before, pair.after)))
+        for pair in fooling.PAIRS + others
     ]
 
 

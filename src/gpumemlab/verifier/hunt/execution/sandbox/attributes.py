@@ -7,14 +7,15 @@ from gpumemlab.verifier.hunt.execution.sandbox import trees
 
 # An op with an attribute that is in neither of these may make a promise that nothing here checks.
 _UNDERSTOOD = frozenset(
-    """alignment bin_op callee case_operand_segments case_values cases constant dimension elem_type
-    failure_ordering function_type global_name global_type in_bounds initial_value intrin isDisjoint
-    isExact isVolatile is_int_min_poison kernel kind len linkage mask mask_dim_sizes mode msg name
-    noWrapFlags nonNeg nontemporal offsets op_bundle_sizes op_bundle_tags operandSegmentSizes ordering
-    overflowFlags permutation permutation_map position pred predicate range rawConstantIndices
-    reassociation return_value_and_is_valid sizes static_offsets static_output_shape static_position
-    static_sizes static_strides strides success_ordering sym_name sym_visibility type unnamed_addr
-    unsignedCmp upper_bound value visibility_ workgroup_attributions
+    """alignment bin_op callee case_operand_segments case_values cases cluster_size cluster_stride
+    constant dimension elem_type failure_ordering function_type global_name global_type in_bounds
+    initial_value intrin isDisjoint isExact isVolatile is_int_min_poison kernel kind len linkage mask
+    mask_dim_sizes mode msg name noWrapFlags nonNeg nontemporal offsets op op_bundle_sizes
+    op_bundle_tags operandSegmentSizes ordering overflowFlags permutation permutation_map position pred
+    predicate range rawConstantIndices reassociation return_value_and_is_valid sizes static_offsets
+    static_output_shape static_position static_sizes static_strides strides success_ordering sym_name
+    sym_visibility type uniform unnamed_addr unsignedCmp upper_bound value visibility_
+    workgroup_attributions
     """.split()  # noqa: SIM905
 )
 _DROPPED = re.compile(

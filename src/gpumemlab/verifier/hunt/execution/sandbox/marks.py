@@ -17,6 +17,7 @@ _CLOSED = (
     "vector.mask",
     "scf.forall.in_parallel",
     "scf.reduce",
+    "gpu.all_reduce",
     "llvm.mlir.global",
 )
 

@@ -14,7 +14,7 @@ _RUNNABLE = re.compile(
     | affine\.(apply|min|max|(vector_)?(load|store)|for|if|parallel|yield|(de)?linearize_index)
     | scf\.(if|for|while|condition|yield|execute_region|index_switch|parallel|reduce(\.return)?)
     | scf\.forall(\.in_parallel)?
-    | gpu\.(launch|terminator|launch_func|dynamic_shared_memory|module|func|return)
+    | gpu\.(launch|terminator|yield|launch_func|dynamic_shared_memory|module|func|return)
     | memref\.(load|store|dim|rank|subview|view|(reinterpret_|memory_space_)?cast|(expand|collapse)_shape
               |extract_\w+|(de)?alloc|alloca(_scope(\.return)?)?|(generic_)?atomic_\w+|(get_)?global
               |transpose|copy|assume_alignment)
@@ -91,8 +91,11 @@ def _has_no_lowering(old: Op) -> bool:
             )
         case "gpu.module":  # a target may compute differently
             return "targets" in old.attributes
-        case "gpu.shuffle":
-            return not re.fullmatch(r"[if](16|32|64)", old.operand_types[0])
+        case "gpu.shuffle" | "gpu.all_reduce" | "gpu.subgroup_reduce":
+            return (
+                not re.fullmatch(r"[if](16|32|64)", old.operand_types[0])
+                or max(map(len, old.regions), default=0) > 1
+            )
         case "nvvm.barrier":
             return bool(old.results)
         case "vector.mask":

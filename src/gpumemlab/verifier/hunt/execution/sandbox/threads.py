@@ -8,7 +8,7 @@ from math import prod
 
 from gpumemlab.ir import Op
 from gpumemlab.ir.text import inside, split
-from gpumemlab.verifier.hunt.execution.sandbox import trees
+from gpumemlab.verifier.hunt.execution.sandbox import exchanges, trees
 from gpumemlab.verifier.hunt.execution.sandbox.calls import spelled_signature
 from gpumemlab.verifier.hunt.execution.sandbox.promises import memref
 from gpumemlab.verifier.hunt.execution.sandbox.trees import (
@@ -26,7 +26,7 @@ from gpumemlab.verifier.hunt.execution.sandbox.trees import (
 )
 
 OPS = re.compile(
-    r"""gpu\.(barrier|shuffle|(thread|block|global|lane)_id|(block|grid)_dim)
+    r"""gpu\.(barrier|shuffle|(all|subgroup)_reduce|(thread|block|global|lane)_id|(block|grid)_dim)
     | nvvm\.(barrier0?|shfl\.sync|read\.ptx\.sreg\.(n?(tid|ctaid)\.[xyz]|laneid|warpsize))
     | llvm\.nvvm\.(barrier0|barrier\.cta\.sync\.aligned\.all|shfl\.sync\.\w+\.[if]32)""",
     re.VERBOSE,
@@ -36,8 +36,6 @@ OPS = re.compile(
 _IDS = ("block_id", "thread_id", "grid_dim", "block_dim")  # in the order of a launch's arguments
 _REGISTERS = ("ctaid", "tid", "nctaid", "ntid")
 _KNOWN_SIZES = {"known_grid_size": 0, "known_block_size": 3, "reqntid": 3}
-_MODES = {"xor": 0, "bfly": 0, "up": 1, "down": 2, "idx": 3}
-_COMMUTING = re.compile(r"arith\.((add|mul|and|or|xor)i|(min|max)([su]i|imumf|numf))")
 _DYNAMIC_SHARED = 15  # the last number that the runtime has for an attribution
 _SITES = count()
 
@@ -140,17 +138,7 @@ def parallel(ops: list[Op], old: Op) -> None:
     ):
         define(start, name, ask(start, "order", *bounds))
     for (reducer,) in body.ops[-1].regions:
-        first, *rest = reducer.ops
-        plain = (
-            len(rest) == 1
-            and set(first.operands) == set(reducer.arguments)
-            and rest[0].operands == first.results
-        )
-        tell(
-            ops,
-            "reduce",
-            plain and (2 if _COMMUTING.fullmatch(first.name) else int(first.name == "arith.addf")),
-        )
+        exchanges.note_order(ops, reducer)
     block = replace(body, arguments=tuple(name for name, _ in turns), ops=(*start, *body.ops))
     ops.append(replace(old, regions=((block,),)))
     tell(ops, "merge", loop)
@@ -169,7 +157,9 @@ def in_thread(ops: list[Op], old: Op) -> None:
         for number in operands(old):  # a named barrier may wait for fewer threads
             tell(ops, "doubt", compare(ops, "ne", number, constant(ops, 0, number[1])))
     elif "shuffle" in name or "shfl" in name:
-        _shuffle(ops, old)
+        exchanges.shuffle(ops, old, name, next(_SITES))
+    elif name.endswith("_reduce"):
+        exchanges.reduce(ops, old, next(_SITES))
     else:
         _id(ops, old)
 
@@ -191,32 +181,3 @@ def _id(ops: list[Op], old: Op) -> None:
         value = ask(ops, "ranged", value, *map(int, split(inside(old.attributes["range"]))[1:]))
     (result,) = results(old)
     define(ops, result, value if result[1] == "index" else let(ops, "arith.index_cast", [value], result[1]))
-
-
-def _shuffle(ops: list[Op], old: Op) -> None:
-    words = re.findall(
-        r"\w+", " ".join([name_of(old), old.attributes.get("mode", old.attributes.get("kind", ""))])
-    )
-    mode = next(_MODES[word] for word in words if word in _MODES)
-    if old.name == "gpu.shuffle":
-        value, offset, width = operands(old)
-        source, members = (
-            ask(ops, "gpu_source", mode, offset, width),
-            ask(ops, "first_lanes", width, type_="i32"),
-        )
-    else:
-        members, value, offset, clamp = operands(old)
-        source = ask(ops, "ptx_source", mode, offset, clamp)
-    integer = f"i{re.sub(r'[a-z]', '', value[1])}"
-    bits = let(ops, "arith.index_castui", [let(ops, "arith.bitcast", [value], integer)])
-    bits = let(ops, "arith.index_castui", [ask(ops, "shuffle", bits, source, members, next(_SITES))], integer)
-    given = [let(ops, "arith.bitcast", [bits], value[1]), compare(ops, "sge", source, constant(ops, 0))]
-    if (type_ := old.result_types[0]).startswith("!llvm.struct"):
-        pair = let(ops, "llvm.mlir.zero", (), type_)
-        for number, part in enumerate(given):
-            pair = let(ops, "llvm.insertvalue", [pair, part], type_, position=f"array<i64: {number}>")
-        given = [pair]
-    # The results of one op share a name, so one op must define them all.
-    ops.append(
-        op("scf.execute_region", (), results(old), trees.region([op("scf.yield", given[: len(old.results)])]))
-    )
