@@ -6,7 +6,7 @@ from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import cycle
-from typing import Any
+from typing import Any, NamedTuple
 
 from gpumemlab.ir.types import MemRefType, read_type
 from gpumemlab.verifier.prove.bounded.shape import Outcome, check_shape
@@ -18,6 +18,7 @@ from gpumemlab.verifier.semantics.lone_kernels import (
     Extents,
     extents_in_words,
     likely_extents,
+    other_extents,
     stated_extents,
 )
 from gpumemlab.verifier.semantics.parameters import parameters
@@ -28,8 +29,14 @@ from gpumemlab.verifier.smt.terms import Term, subterms
 from gpumemlab.verifier.source import Source
 
 SMALL = 3, 2, 4
+EVERY_SIZE_UP_TO = 8
 TWICE_UP_TO = 32  # a size crosses a tile this small twice, so that one tile is neither first nor last
 SPARE_STEPS = 40_000  # for a shape that is large along every axis at once
+
+
+class Case(NamedTuple):
+    numbers: tuple[tuple[Hashable, Any], ...]
+    extents: Extents | None
 
 
 @dataclass
@@ -41,7 +48,7 @@ class Survey:
     fitter: Fitter
     clock: Clock
     steering: set[Term] = field(default_factory=set)  # integer arguments that have to be fixed
-    outcomes: dict[tuple[tuple[Hashable, Any], ...], Outcome | None] = field(default_factory=dict)
+    outcomes: dict[Case, Outcome | None] = field(default_factory=dict)
 
     @classmethod
     def of(cls, before: Program, after: Program, symbolic: Symbolic | None, clock: Clock) -> Survey:
@@ -68,13 +75,18 @@ class Survey:
         return not any(self.shapes) and self.extents in (None, stated_extents(self.before))
 
     def in_words(self, shape: Shape, source: Source) -> str:
-        launch = [extents_in_words(self.extents)] if self.extents else []
-        return ", ".join([*launch, *_arguments_in_words(shape, self.before, source)])
+        cases = (case for case in self._defined if dict(case.numbers) == shape)
+        launches = " or ".join(extents_in_words(case.extents) for case in cases if case.extents)
+        return ", ".join(filter(None, [launches, *_arguments_in_words(shape, self.before, source)]))
+
+    @property
+    def _defined(self) -> list[Case]:
+        return [case for case, outcome in self.outcomes.items() if outcome]
 
     @property
     def shapes(self) -> list[Shape]:
         """Those on which BEFORE is defined. A function with static shapes has one, which is empty."""
-        return [dict(shape) for shape, outcome in self.outcomes.items() if outcome]
+        return [*map(dict, dict.fromkeys(case.numbers for case in self._defined[::-1]))][::-1]
 
     @property
     def failure(self) -> Outcome | None:
@@ -91,12 +103,16 @@ class Survey:
         integers = [each.symbol for each in free if each.symbol in self.steering]
         varied = integers + [each.symbol for each in free if each.role == "size"]
         usual = dict(zip(varied, cycle(SMALL)))
-        marks = landmarks([self.before, self.after]) or [max(SMALL)]
+        threads = (count for count in (self.extents or ())[3:] if count > 1)
+        marks = sorted({*landmarks([self.before, self.after]), *threads}) or [max(SMALL)]
         large = marks[-1] * (2 if marks[-1] <= TWICE_UP_TO else 1) + 1
         small = self.fitter.fit(usual, self.clock)
         self._try(small)
         for odd in dict.fromkeys(varied, 0), dict.fromkeys(varied, 1), small | dict.fromkeys(integers, -1):
             self._try(odd)
+        for one in varied:
+            for size in (0, 1, -1) if one in integers else (0, 1):
+                self._try(small | {one: size})
         for stride in 0, 1:  # elements then overlap
             self._try(small | {each.symbol: stride for each in free if each.role == "stride"})
         crossed = [self._fit({one: large} | usual | {one: large}) for one in varied]
@@ -104,9 +120,22 @@ class Survey:
             self.outcomes.clear()  # the smallest shapes alone say too little
             return
         reached, steps = max(SMALL), self._fit(dict.fromkeys(varied, max(SMALL)))
-        for size in sorted({size for mark in marks for size in (mark, mark + 1)} | {large}):
-            if size > reached and steps * (size / reached) ** min(len(varied), 3) <= SPARE_STEPS:
-                reached, steps = size, self._fit(dict.fromkeys(varied, size)) or steps
+        near = (mark + step for mark in marks for step in (-1, 0, 1))
+        for size in sorted({*range(2, EVERY_SIZE_UP_TO), *near, large}):
+            is_cheap = steps * (size / reached) ** min(len(varied), 3) <= SPARE_STEPS
+            if is_cheap and (taken := self._fit(dict.fromkeys(varied, size))):
+                reached, steps = size, taken
+        self._vary_launch()
+
+    def _vary_launch(self) -> None:
+        """On the largest shape that is cheap, since a small one leaves most threads idle."""
+        cheap = {
+            each.steps: case for case, each in self.outcomes.items() if each and each.steps <= SPARE_STEPS
+        }
+        for extents in (
+            other_extents([self.before, self.after], self.extents) if cheap and self.extents else ()
+        ):
+            self._check(cheap[max(cheap)]._replace(extents=extents))
 
     def _fit(self, wishes: Mapping[Term, int]) -> int:
         return 0 if self.failure else self._try(self.fitter.fit(wishes, self.clock))
@@ -118,16 +147,21 @@ class Survey:
         offsets = {each.symbol.data: 3 * gap for each in free if each.role == "offset"}
         shape = with_strides(free, chosen | offsets, gap) | chosen
         fixed = {term: term.like(shape[term.data]) for each in free if (term := each.symbol).data in shape}
-        key = tuple(
+        numbers = tuple(
             (term.data, value.value if value.width == 1 else value.signed) for term, value in fixed.items()
         )
-        if not self.failure and key not in self.outcomes:
-            self.outcomes[key] = check_shape(self.before, self.after, fixed, self.extents, self.clock)
-        return outcome.steps if (outcome := self.outcomes.get(key)) else 0
+        return self._check(Case(numbers, self.extents))
+
+    def _check(self, case: Case) -> int:
+        if not self.failure and case not in self.outcomes:
+            numbers, symbols = dict(case.numbers), (each.symbol for each in parameters(self.before))
+            fixed = {term: term.like(numbers[term.data]) for term in symbols if term.data in numbers}
+            self.outcomes[case] = check_shape(self.before, self.after, fixed, case.extents, self.clock)
+        return outcome.steps if (outcome := self.outcomes.get(case)) else 0
 
 
 def _arguments_in_words(shape: Shape, program: Program, source: Source) -> list[str]:
-    """Such as `%a is 3x5` and `%n = 4`."""
+    """Such as `%a is 3x5`, `%b has 3 elements` and `%n = 4`."""
     words = []
     for position, text in enumerate(program.argument_types):
         name, key, type_ = (
@@ -142,9 +176,10 @@ def _arguments_in_words(shape: Shape, program: Program, source: Source) -> list[
                 for field, numbers in (("size", type_.sizes), ("stride", type_.strides))
             )
             layout = f" with strides {strides} and offset {given.get(f'{key}.offset', type_.offset)}"
-            words.append(
-                f"{name} is {'x'.join(map(str, sizes)) or 'one element'}{layout * (not type_.row_major)}"
-            )
+            extent = f"is {'x'.join(map(str, sizes)) or 'one element'}"
+            if len(sizes) == 1:
+                extent = f"has {sizes[0]} element{'s' * (sizes != [1])}"
+            words.append(f"{name} {extent}{layout * (not type_.row_major)}")
         else:
             words += (f"{name}{str(label).removeprefix(key)} = {number}" for label, number in given.items())
     return words

@@ -43,7 +43,8 @@ class Exhaustive(World):
 
     def parallel(self, thread: Thread, loop: Parallel) -> Steps:
         axes = zip(loop.lowers, loop.uppers, loop.steps, strict=True)
-        ranges = [range(*(known(bound, "the bounds of", loop.op) for bound in axis)) for axis in axes]
+        bounds = ([known(bound, "the bounds of", loop.op) for bound in axis] for axis in axes)
+        ranges = [range(low, high, step) if step > 0 else range(0) for low, high, step in bounds]
         outer, worker, contributions = self.threads.strand, replace(thread, concurrent=True), []
         fork = outer.fork()
         for indices in self.threads.iterations_of(ranges):

@@ -41,8 +41,12 @@ class Races:
         self.racy: set[tuple[Hashable, int]] = set()  # by a race, or by the order of atomics
         self.found: list[Race] = []  # the first on each byte
         self.atomics_compete = False  # then they may be a lock, which orders what looks like a race
-        self.equal_writes = False  # two strands wrote the same value to one byte
+        self.rewritten: set[tuple[Hashable, int]] = set()  # by two strands, with the same value
         self._uses: dict[Hashable, dict[int, tuple[Use, ...]]] = defaultdict(dict)
+
+    @property
+    def equal_writes(self) -> bool:
+        return bool(self.rewritten)
 
     def note(
         self,
@@ -70,7 +74,7 @@ class Races:
     def _judge(self, race: Race) -> None:
         first, second, byte = race.first, race.second, race[:2]
         if first.kind == second.kind == _WRITE and _written(first, race) == _written(second, race):
-            self.equal_writes = True
+            self.rewritten.add((race.block, race.offset))
         elif first.atomic and second.atomic:
             self.atomics_compete = True
             self.racy.add((race.block, race.offset))

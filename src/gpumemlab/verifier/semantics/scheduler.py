@@ -12,10 +12,11 @@ from gpumemlab.verifier.semantics.races import Races
 from gpumemlab.verifier.semantics.strands import Strand
 from gpumemlab.verifier.semantics.values import Scalar, undefined
 from gpumemlab.verifier.semantics.world import Launch, Steps, Thread
-from gpumemlab.verifier.smt.limits import Unsupported
+from gpumemlab.verifier.smt.limits import TooLarge, Unsupported
 from gpumemlab.verifier.smt.terms import const
 
 WARP = 32
+LARGEST_BLOCK = 2**14  # each of its threads is held in memory at once
 
 
 @dataclass
@@ -58,6 +59,8 @@ class Scheduler:
             memory, running = launch.workgroup(host), {}
             for place in places:
                 host.world.tick()
+                if len(running) == LARGEST_BLOCK:
+                    raise TooLarge(f"a block of more than {LARGEST_BLOCK:,} threads")
                 ids = [*map(const, place.block + place.thread)]
                 running[place] = launch.start(replace(host, values=dict(host.values)), ids, memory)
             block = outer.member(fork, name, None, ())

@@ -19,10 +19,9 @@ Goal = tuple[Term, str]
 
 def doubt(before: Bounded, after: Bounded, clock: Clock) -> str | None:
     """Why AFTER may not stand for BEFORE, if it may not."""
-    races = after.threads.races
-    if races.racy or (races.equal_writes and not before.threads.races.equal_writes):
+    if after.threads.races.racy or not _rewritten(after) <= _rewritten(before):
         return "AFTER depends on the order of its threads"
-    if after.misaligned and not before.understated:
+    if after.misaligned > before.understated:
         return "an access of AFTER is less aligned than it claims"
     if [each.signature for each in before.stretches] != [each.signature for each in after.stretches]:
         return "the two sides do not make the same calls"
@@ -36,6 +35,11 @@ def doubt(before: Bounded, after: Bounded, clock: Clock) -> str | None:
         if failed := _first_failure(goals, list(assumed), clock):
             return f"cannot rule out that AFTER {failed}"
     return None
+
+
+def _rewritten(run: Bounded) -> set[object]:
+    """The bytes that two strands write alike. The sides' own blocks do not answer to each other."""
+    return {"own" if isinstance(byte[0], OwnBlock) else byte for byte in run.threads.races.rewritten}
 
 
 def _goals(before: Bounded, after: Bounded, ours: Stretch, theirs: Stretch) -> Iterator[Goal]:

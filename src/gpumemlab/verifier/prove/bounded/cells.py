@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from gpumemlab.verifier.semantics.blocks import Request
 from gpumemlab.verifier.semantics.memory import POISON_BYTE, UNDEFINED_BYTE, Byte, byte_value
+from gpumemlab.verifier.semantics.strands import Strand
 from gpumemlab.verifier.semantics.unknowns import taint
 from gpumemlab.verifier.semantics.values import Scalar, choose_scalar
 from gpumemlab.verifier.smt.terms import FALSE, TRUE, Term, const, symbol
@@ -47,6 +48,7 @@ class OwnBlock:
     size: int
     cells: Cells
     alive: bool
+    maker: Strand
 
 
 def fresh_cells(*, poison: bool) -> Cells:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
+from enum import IntEnum
 from typing import Any, Literal
 
 from gpumemlab.verifier.prove.bounded.cells import OwnBlock, fresh_cells
@@ -27,7 +28,7 @@ from gpumemlab.verifier.semantics.unknowns import AllocationOf
 from gpumemlab.verifier.semantics.values import Scalar, Value, leaves, scalar
 from gpumemlab.verifier.semantics.world import Breach, Opaque, Thread
 from gpumemlab.verifier.smt.clock import Clock
-from gpumemlab.verifier.smt.limits import Unsupported
+from gpumemlab.verifier.smt.limits import TooLarge, Unsupported
 from gpumemlab.verifier.smt.terms import (
     FALSE,
     TRUE,
@@ -43,9 +44,23 @@ from gpumemlab.verifier.smt.terms import (
     symbol,
 )
 
+USUAL_ACCESS = 64  # bytes
+
 
 class Undefined(Exception):
     """The run has undefined behaviour, whatever the data."""
+
+
+class Skew(IntEnum):
+    """Why an access to one of the function's own blocks is less aligned than it claims."""
+
+    NONE = 0
+    BLOCK = 1
+    OFFSET = 2  # no better alignment of the block would help
+
+    @classmethod
+    def of(cls, start: int, offset: int, claimed: int) -> Skew:
+        return cls.OFFSET if offset % claimed else cls.BLOCK if start % claimed else cls.NONE
 
 
 @dataclass
@@ -78,7 +93,7 @@ class BoundedMemory(Exhaustive):
         self.threads, self._side, self._setting = Scheduler(), side, setting
         self.stretches: list[Stretch] = []
         self.names: dict[Term, Term] = {}  # for the exposed blocks, alike on both sides
-        self.understated = self.misaligned = False  # an access claims more than its block states, or has
+        self.understated = self.misaligned = Skew.NONE  # by what the blocks state, and by what they have
         self._own: dict[Term, OwnBlock] = {}
         self._stacks: dict[Hashable, list[OwnBlock]] = defaultdict(list)  # of each thread
         self._anchors: dict[tuple[Term, str], Anchor] = {}
@@ -152,11 +167,15 @@ class BoundedMemory(Exhaustive):
             known(request.size, "the size of", thread.op),
             local((self._side, self._made), request.width),
         )
-        block = OwnBlock(request, size, fresh_cells(poison=request.starts_as_poison), not request.born_dead)
-        self._own[base] = block
+        cells = fresh_cells(poison=request.starts_as_poison)
+        block = self._own[base] = OwnBlock(request, size, cells, not request.born_dead, self.threads.strand)
         if request.storage is Storage.STACK:
             self._stacks[self.threads.strand.thread].append(block)
         return base
+
+    def _unwind(self, thread: Hashable, depth: int) -> None:
+        while len(stack := self._stacks[thread]) > depth:
+            stack.pop().alive = False
 
     def global_address(self, thread: Thread, variable: Global) -> Term:
         address = self._setting.origins.address_of(variable)
@@ -176,10 +195,10 @@ class BoundedMemory(Exhaustive):
             thread.require(
                 const(block.alive and block.request.storage is Storage.HEAP, 1), "frees what it may not"
             )
-        # To other strands, this is a write of the whole block.
-        self.threads.races.note(
-            self.threads.strand, thread, block, 0, Access(address, block.size), [POISON_BYTE] * block.size
-        )
+        if (strand := self.threads.strand).parent and strand is not block.maker:
+            # To other strands, this is a write of the whole block.
+            self._pay_for(whole := Access(address, block.size))
+            self.threads.races.note(strand, thread, block, 0, whole, [POISON_BYTE] * block.size)
         block.cells, block.alive = fresh_cells(poison=change is not Life.START), change is Life.START
 
     def same_allocation(self, start: Term, end: Term) -> Term:
@@ -193,12 +212,28 @@ class BoundedMemory(Exhaustive):
             return
         base, offset = split_constant(address)
         if block := self._own.get(base):
-            self.understated |= thread.path is TRUE and bool((offset | block.request.alignment) % alignment)
-            self.misaligned |= bool((offset | block.request.real_alignment) % alignment)
+            if thread.path is TRUE:
+                self.understated = max(self.understated, Skew.of(block.request.alignment, offset, alignment))
+            self.misaligned = max(self.misaligned, Skew.of(block.request.real_alignment, offset, alignment))
         elif (key := (base, offset % alignment, alignment, thread.path)) not in self._claimed:
             self._claimed.add(key)
             for claim in claims(self.names.get(base, base) + offset, alignment):
                 self.require(thread, claim, f"claims an alignment of {alignment}")
+
+    def copy(
+        self, thread: Thread, form: str, operands: Sequence[Value], count: Term, run: Callable[[], None]
+    ) -> None:
+        """A copy takes it that no other pointer leads to a local block. Once it is exposed, one may."""
+        if any(base in self.names for each in leaves(tuple(operands)) for base in each.bits.locals):
+            raise Opaque
+        super().copy(thread, form, operands, count, run)
+
+    def _pay_for(self, access: Access) -> None:
+        """Each byte takes memory, so a long access counts as many steps."""
+        if access.count > self.most_steps:
+            raise TooLarge(f"an access of more than {self.most_steps:,} bytes")
+        for _ in range(USUAL_ACCESS, access.count, 2):
+            self.tick()
 
     def _reach(
         self, thread: Thread, access: Access, data: Sequence[Byte] | None
@@ -207,7 +242,10 @@ class BoundedMemory(Exhaustive):
         strand, (base, offset) = self.threads.strand, split_constant(access.address)
         if access.ordering and ("volatile" in access.ordering or not strand.parent):
             raise Unsupported(f"the {access.ordering.split()[0]} access{at_line(thread.op)}")
+        self._pay_for(access)
         if block := self._own.get(base):
+            if block.request.storage is Storage.STACK and block.maker.thread not in (None, strand.thread):
+                raise Unsupported(f"a use of another thread's own memory{at_line(thread.op)}")
             if not (block.alive and 0 <= offset <= block.size - access.count):
                 self.require(thread, FALSE, "goes outside any allocation")
                 return None
@@ -218,6 +256,8 @@ class BoundedMemory(Exhaustive):
             for fact in lowering_relies_on(thread, access):
                 thread.require(fact, "makes an access that cannot be lowered")
         span = Span(anchor, offset, access.count)
+        if access.ordering:
+            self._now.outer.synchronise(strand, span, access.ordering)
         self._now.outer.note(
             span, thread.path, writes=data is not None, backed=access.backed and not self._freed
         )

@@ -46,6 +46,9 @@ class Outer(ABC):
         if not (writes or backed):
             _note(self.unbacked_reads, span, guard)
 
+    def synchronise(self, strand: Strand, span: Span, ordering: str) -> None:  # noqa: B027
+        """The next access is atomic."""
+
     @abstractmethod
     def read(self, strand: Strand, span: Span) -> list[Byte]: ...
 
@@ -91,6 +94,7 @@ class InOrder(Outer):
 
     Strands that run beside each other start from one moment, since BEFORE's are taken not to race. They have
     no names, so work may be dealt out in another way, unless barriers or nested forks order some of them.
+    A strand is then known by its last moment, and what it reads must stay with what it writes.
     """
 
     def __init__(self, unseen: Callable[[Anchor, Hashable], Cells], moments: dict[Hashable, int]) -> None:
@@ -99,6 +103,7 @@ class InOrder(Outer):
         self._now: dict[Strand, tuple[int, int]] = {}  # with how often the strand had forked by then
         self._data: dict[int, list[Sequence[Byte]]] = defaultdict(list)  # by the moment that follows
         self._accesses: set[tuple[Hashable, int, Span]] = set()
+        self._reads: set[tuple[Strand, int, Span]] = set()
         self._nested = False
 
     def _number(self, *moment: Hashable) -> int:
@@ -131,22 +136,40 @@ class InOrder(Outer):
         return moment
 
     def read(self, strand: Strand, span: Span) -> list[Byte]:
-        return self.unseen(span.anchor, self._access(strand, span)).read(span.offset, span.length)
+        self._reads.add((strand, moment := self._access(strand, span), span))
+        return self.unseen(span.anchor, moment).read(span.offset, span.length)
+
+    def synchronise(self, strand: Strand, span: Span, ordering: str) -> None:
+        self._advance(strand, span, ordering, [])
 
     def write(self, strand: Strand, span: Span, data: Sequence[Byte], guard: Term) -> None:
         if guard.locals or any(part.bits.locals or part.poison.locals for part, _ in data):
             raise Unsupported("the address of a local block in memory that may overlap")
-        moment = self._number(self._access(strand, span), span, guard)
+        self._advance(strand, span, guard, data)
+
+    def _advance(self, strand: Strand, span: Span, how: Hashable, data: Sequence[Byte]) -> None:
+        moment = self._number(self._access(strand, span), span, how)
         self._now[strand] = moment, strand.forks
         self._data[moment].append(data)
 
     def stored(self) -> list[Cells]:
         return []
 
+    def _readers(self) -> dict[Hashable, set[int]]:
+        """For each byte at each moment, the last moments of the strands that read it."""
+        readers = defaultdict(set)
+        for strand, moment, (anchor, offset, length) in self._reads:
+            for at in range(offset, offset + length) if strand.parent else ():
+                readers[moment, anchor, at].add(self._now[strand][0])
+        return dict(readers)
+
     def paired_with(self, other: Self) -> Iterator[Pair]:
         counts = [{moment: len(data) for moment, data in each._data.items()} for each in (self, other)]
         named = self._nested or other._nested
         if counts[0] != counts[1] or (named and not other._accesses <= self._accesses):
+            raise Misaligned
+        ours = self._readers()  # a byte that BEFORE does not read cannot reach a result that agrees
+        if not all(theirs <= ours.get(byte, theirs) for byte, theirs in other._readers().items()):
             raise Misaligned
         for moment, data in self._data.items():
             yield from zip(data, other._data[moment], strict=True)

@@ -90,18 +90,21 @@ class Bounded(BoundedMemory):
             memory, self._launching = launch.workgroup(host), False
             return memory
 
-        return super().launch(thread, replace(launch, workgroup=workgroup))
+        depth = len(self._stacks[None])  # the host's, which also holds what a block shares
+        results = super().launch(thread, replace(launch, workgroup=workgroup))
+        for each in self._stacks:
+            self._unwind(each, 0 if each else depth)
+        return results
 
     def call(self, thread: Thread, callee: Program, arguments: Sequence[Value]) -> Steps:
-        body, stack = super().call(thread, callee, arguments), self._stacks[self.threads.strand.thread]
+        body, caller = super().call(thread, callee, arguments), self.threads.strand.thread
 
         def steps(depth: int) -> Steps:
             results = yield from body
-            while len(stack) > depth:
-                stack.pop().alive = False
+            self._unwind(caller, depth)
             return results
 
-        return steps(len(stack))
+        return steps(len(self._stacks[caller]))
 
     # Values and conditions
 

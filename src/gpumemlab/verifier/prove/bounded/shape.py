@@ -41,10 +41,10 @@ def check_shape(
     integers = frozenset(each.symbol for each in parameters(before) if each.role == "integer" and fixed)
     arguments = [_with(fixed, value) for value in symbolic_arguments(before)]
     setting = Setting(Origins(before, after), arguments, integers.difference(fixed), None, extents)
-    if not (apart := _compare(before, after, setting, clock)) or not apart.may_overlap:
+    if not (apart := _compare(before, after, setting, clock)) or apart.doubt or not apart.may_overlap:
         return apart
     in_order = _compare(before, after, replace(setting, moments={}), clock)
-    return replace(in_order, only_if_apart=not apart.doubt) if in_order and in_order.doubt else in_order
+    return replace(in_order, only_if_apart=True) if in_order and in_order.doubt else in_order
 
 
 def _compare(before: Program, after: Program, setting: Setting, clock: Clock) -> Outcome | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from math import prod
 from typing import Any
 
 from gpumemlab.ir import Op
@@ -22,7 +23,8 @@ MAX_RANK = 64
 
 
 def _copy(thread: Thread, to: Access, source: Access, count: Term, *, may_overlap: bool = False) -> None:
-    if not may_overlap and space_number(to.space) == space_number(source.space):
+    spaces = {space_number(to.space), space_number(source.space)} - {""}  # a generic pointer reaches any
+    if not may_overlap and len(spaces) < 2:
         thread.require(_apart(to.address, source.address, count), "copies between overlapping ranges")
 
     def run() -> None:
@@ -142,6 +144,8 @@ def _copy_elements(
 ) -> list[Value]:
     """`locate` finds an element of the source, given 0, or of the target, given 1."""
     thread.require(all_of(map(eq, source.sizes, target.sizes)), "copies between memrefs of different shapes")
+    if prod(extent.value or 0 for extent in source.sizes) * size >= 2**63:  # the count would wrap round
+        raise Opaque
     count = product(source.sizes) * size
 
     def one_by_one() -> None:

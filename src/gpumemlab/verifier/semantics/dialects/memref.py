@@ -65,11 +65,18 @@ def element_at(
     space, layout = _space_and_layout(text, thread.target)
     root = check_bounds(thread, view, indices)
     address = view.base + linear(view, indices) * layout.size
-    # Lowering claims the element's alignment. The caller's memrefs have that, but an alloca may state less.
-    implied = layout.alignment if address.locals else 1
-    if (claimed := alignment or implied) > 1:
-        thread.world.claim_alignment(thread, address, claimed, stated=True)
+    claim_element(thread, address, layout, alignment)
     return Access(address, layout.store_size, space, ordering, view, indices, root.backed)
+
+
+def claim_element(thread: Thread, address: Term, layout: Layout, alignment: int) -> None:
+    """Lowering claims the element's alignment, unless the op states one.
+
+    The caller's memrefs have that, but an alloca may state less, and a view of bytes may start anywhere.
+    """
+    doubtful = address.locals or any(side.counts["memref.view"] for side in thread.program.sides)
+    if (claimed := alignment or (layout.alignment if doubtful else 1)) > 1:
+        thread.world.claim_alignment(thread, address, claimed, stated=True)
 
 
 @lru_cache(maxsize=4096)

@@ -31,6 +31,7 @@ from gpumemlab.verifier.semantics.values import (
     Descriptor,
     Scalar,
     Value,
+    layout_of,
     leaves,
     row_major,
     scalar,
@@ -243,13 +244,15 @@ def scattered(thread: Thread, op: Op, view: Descriptor, *operands: Any) -> list[
         thread.require(~view.poison, "uses an undefined memref")
         thread.world.vouch(thread, _is_inside(view, at))
         address = view.base + linear(view, at) * size
-        _claim(thread, op, address, TRUE)
+        memref.claim_element(thread, address, layout_of(element, thread.target), op.integer("alignment"))
         return Access(address, size, memref_type(text).space, view=view, indices=at)
 
     if not op.results:
-        pairs = combinations(zip(guards, steps, strict=True), 2)
-        twice = any_of(g & h & eq(a.bits, b.bits) for (g, a), (h, b) in pairs)
-        thread.require(~twice, "scatters two lanes to one element")
+        twice = []
+        for (g, a), (h, b) in combinations(zip(guards, steps, strict=True), 2):
+            thread.world.tick()
+            twice.append(g & h & eq(a.bits, b.bits))
+        thread.require(~any_of(twice), "scatters two lanes to one element")
     return move_runs(thread, op, runs_of(guards, locate, adjacent=False), element, value, shape_in(vector))
 
 
