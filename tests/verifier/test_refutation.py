@@ -123,6 +123,8 @@ SUM = function(
 )
 AT_ONCE = "scf.for %i = %c0 to %c8 step %c1", "scf.parallel (%i) = (%c0) to (%c8) step (%c1)"
 pair("a sum made parallel", "race", SUM, *AT_ONCE)
+LONG_SUM = SUM.replace("8xi32", "1024xi32").replace("to %c8", "to %c1024")
+pair("a long sum made parallel", "race", LONG_SUM, *(each.replace("%c8", "%c1024") for each in AT_ONCE))
 pair(
     "BEFORE's iterations race",
     None,

@@ -30,7 +30,7 @@ from gpumemlab.verifier.smt.terms import FALSE, TRUE, Term, apply, const, implie
 
 GARBAGE = int.from_bytes(b"\xa5" * 32, "little")
 STEPS_TO_START = 20
-LONG_LOOP = 256
+LONG_LOOP = 2048
 LOOPS = ("scf.for", "affine.for", "scf.while", "scf.parallel", "scf.forall", "affine.parallel")
 
 
