@@ -90,10 +90,7 @@ def _groups(rank: int, first: int) -> list[list[int]]:
 
 def _merged(outer: Axis, inner: Axis, *, identity: bool) -> Axis:
     """The stride is as MLIR infers it: that of the last axis that may hold more than one element."""
-    if (
-        1 not in (outer.size.value, inner.size.value)
-        and outer.stride.value != (inner.stride * inner.size).value
-    ):
+    if inner.size.value != 1 and outer.stride.value != (inner.stride * inner.size).value:
         raise Undefined
     stride = outer.stride if inner.size.value == 1 else inner.stride
     if inner.size.known is None and not identity:
