@@ -162,6 +162,7 @@ class Induction(Symbolic):
         count = len(layout.places)
         values = layout.assemble(current[:count])
         bind(replace(inner, values={}), [""] * len(values), cycle.types, values)  # pointers must be known
+        skipping = slots.contents()  # for the paths that miss the loop
         slots.write(current[count:])
         slots.lend_dead(inner)
 
@@ -184,7 +185,7 @@ class Induction(Symbolic):
 
         self.heap.forget(self.observe(inner, TURN, [scalar(turn.again)], memory=True), thread.path, on_entry)
         last = slots.read(inner.context, leaving, ~turn.again)
-        slots.write(first[count:])
+        slots.restore(skipping)
         slots.write(last, thread)
         slots.take_back_dead(thread, Given(leaving, ~turn.again))
 

@@ -116,6 +116,9 @@ class Comparison:
             for run in (ours, theirs):
                 for each in run.variables:
                     leader = leaders.setdefault(each.group, each)
+                    if run is ours and replace(each.first, poison=leader.first.poison) != leader.first:
+                        # What is assumed of BEFORE's turns rests on this, so it must not help to prove it.
+                        yield Goal(FALSE, doubt, False)
                     wider, narrower = (each, leader) if run is ours else (leader, each)
                     yield Goal(implies(ours.entered, refines(wider.first, narrower.first)), doubt)
                     yield Goal(implies(ours.again, refines(wider.following, narrower.following)), doubt)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from gpumemlab.verifier.prove.heap import Block, Site
 from gpumemlab.verifier.prove.paths import Given
 from gpumemlab.verifier.prove.plan import LoopPlan, Plan
-from gpumemlab.verifier.semantics.memory import POISONED, Store, whole
+from gpumemlab.verifier.semantics.memory import POISONED, Byte, Store, whole
 from gpumemlab.verifier.semantics.values import Scalar
 from gpumemlab.verifier.semantics.world import Thread
 from gpumemlab.verifier.smt.terms import FALSE, TRUE, Term, const
@@ -55,12 +55,19 @@ class Slots:
         self.plan.written[block.site] = written.union(wanted)
         return not written.issuperset(wanted)
 
+    def contents(self) -> list[list[Byte]]:
+        """On every path."""
+        return [self._store(site).read(const(offset), size) for site, offset, size in self.carried]
+
+    def restore(self, contents: Sequence[Sequence[Byte]]) -> None:
+        for (site, offset, _), data in zip(self.carried, contents, strict=True):
+            self._store(site).write(const(offset), data, TRUE)
+
     def read(self, *conditions: Term) -> list[Scalar]:
+        """The values are right only where the conditions hold."""
         given, values = Given(*conditions), []
-        for site, offset, size in self.carried:
-            store = self.blocks[site].store
-            assert store
-            if (value := given.scalar(data := store.read(const(offset), size))) is None:
+        for (site, offset, size), data in zip(self.carried, self.contents(), strict=True):
+            if (value := given.scalar(data)) is None:
                 self.side.cuts[site].update(range(offset, offset + size))
                 value, self.side.revised = whole(data), True
             values.append(value)
@@ -69,9 +76,13 @@ class Slots:
     def write(self, values: Sequence[Scalar], thread: Thread | None = None) -> None:
         """With a thread, only on its path."""
         for (site, offset, size), value in zip(self.carried, values, strict=True):
-            block, data = self.blocks[site], [(value, index) for index in range(size)]
-            assert block.store
-            block.store.write(const(offset), data, block.guard(thread) if thread else TRUE)
+            guard = self.blocks[site].guard(thread) if thread else TRUE
+            self._store(site).write(const(offset), [(value, index) for index in range(size)], guard)
+
+    def _store(self, site: Site) -> Store:
+        store = self.blocks[site].store
+        assert store
+        return store
 
     def lend_dead(self, inner: Thread) -> None:
         for block in self.dead:
