@@ -1,4 +1,4 @@
-"""The external functions that are known by name: the allocator, NVVM's barriers and libdevice."""
+"""The external functions that are known by name: the allocator, NVVM's intrinsics and libdevice."""
 
 from gpumemlab.ir import Op
 from gpumemlab.verifier.semantics.promises import UNDERSTOOD, attributes_at, unknown_promises
@@ -13,6 +13,12 @@ BARRIERS = {
     "llvm.nvvm.barrier0": Signature((), ()),
     "llvm.nvvm.barrier.cta.sync.aligned.all": Signature(("i32",), ()),
 }
+SHUFFLES = {
+    f"llvm.nvvm.shfl.sync.{mode}.{type_}": Signature(("i32", type_, "i32", "i32"), (type_,))
+    for mode in ("up", "down", "bfly", "idx")
+    for type_ in ("i32", "f32")
+}
+INTRINSICS = BARRIERS | SHUFFLES
 _BY_ARITY = {
     1: """acos acosh asin asinh atan atanh cbrt ceil cos cosh erf erfc exp exp2 expm1 fabs floor log log10
        log1p log2 rint round rsqrt sin sinh sqrt tan tanh trunc""",
@@ -27,7 +33,7 @@ LIBDEVICE = {
 }
 _SIGNATURES = {
     **ALLOCATORS,
-    **BARRIERS,
+    **INTRINSICS,
     "memrefCopy": Signature(("i64", "ptr", "ptr"), ()),
     **{name: Signature((type_,) * MATH[word], (type_,)) for name, (word, type_) in LIBDEVICE.items()},
 }
@@ -38,7 +44,7 @@ def library_function(op: Op, callee: Entry | None) -> str | None:
     if op.name == "llvm.call_intrinsic":
         name = op.string("intrin")
         plain = op.attributes.keys() <= {"intrin", "fastmathFlags", "op_bundle_sizes", "operandSegmentSizes"}
-        return name if plain and BARRIERS.get(name) == (op.operand_types, op.result_types) else None
+        return name if plain and INTRINSICS.get(name) == (op.operand_types, op.result_types) else None
     if not callee or callee.has_body or callee.name not in _SIGNATURES or callee.op.name != "llvm.func":
         return None
     listed = (attributes_at(each, key) for each in (op, callee.op) for key in ("arg_attrs", "res_attrs"))

@@ -9,7 +9,7 @@ from functools import cached_property
 from gpumemlab.ir import Block, Op
 from gpumemlab.models.targets import LlvmTarget
 from gpumemlab.verifier.semantics.launches import followed_kernels
-from gpumemlab.verifier.semantics.library import library_function
+from gpumemlab.verifier.semantics.library import INTRINSICS, library_function
 from gpumemlab.verifier.semantics.promises import attributes_at
 from gpumemlab.verifier.semantics.stack import idle_stack_ops
 from gpumemlab.verifier.semantics.symbol_table import Entry, SymbolTable
@@ -202,7 +202,12 @@ class Program:
                 callee = self.symbols.callee(inner, self.entry)
                 if inner.name == "gpu.launch_func":
                     callee = followed_kernels(self.symbols, self.symbols.owners[inner]).get(inner)
-                elif library_function(inner, callee) not in (None, "free"):
+                elif (name := library_function(inner, callee)) not in (None, "free"):
+                    if name in INTRINSICS:  # as the op that it stands for
+                        yield (
+                            replace(inner, name="nvvm.shfl.sync" if inner.results else "nvvm.barrier0"),
+                            None,
+                        )
                     continue
                 callee = callee if callee and callee.has_final_body else None
                 yield inner, callee

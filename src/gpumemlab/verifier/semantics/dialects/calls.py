@@ -9,7 +9,7 @@ from gpumemlab.verifier.semantics.conventions import convention_between
 from gpumemlab.verifier.semantics.dialects import allocator, copies, floats, nvvm
 from gpumemlab.verifier.semantics.dialects.descriptors import check_widths, lower_results, raise_arguments
 from gpumemlab.verifier.semantics.interpreter import MEANINGS, meaning
-from gpumemlab.verifier.semantics.library import ALLOCATORS, BARRIERS, library_function
+from gpumemlab.verifier.semantics.library import ALLOCATORS, INTRINSICS, library_function
 from gpumemlab.verifier.semantics.promises import attributes_at, never_returns
 from gpumemlab.verifier.semantics.symbol_table import Entry
 from gpumemlab.verifier.semantics.values import Value, map_scalars, scalar
@@ -47,8 +47,8 @@ def call(thread: Thread, op: Op, *arguments: Value) -> Steps | list[Value]:
 def _library_call(thread: Thread, op: Op, name: str, arguments: Sequence[Value]) -> Steps | list[Value]:
     if name == "memrefCopy":
         return copies.copy_at_run_time(thread, *arguments)  # type: ignore[arg-type]
-    if name in BARRIERS:
-        return nvvm.numbered_barrier(thread, *arguments)
+    if name in INTRINSICS:
+        return nvvm.run_intrinsic(thread, name, arguments)
     return (allocator.call if name in ALLOCATORS else floats.libdevice)(thread, op, name, arguments)
 
 

@@ -1,11 +1,15 @@
-"""NVVM's special registers and barriers."""
+"""NVVM's special registers, barriers and intrinsics."""
+
+from collections.abc import Sequence
+from typing import Any
 
 from gpumemlab.ir import Op
 from gpumemlab.ir.text import inside, split
 from gpumemlab.verifier.semantics.dialects import integers
 from gpumemlab.verifier.semantics.dialects.gpu import coordinate, lane, largest
+from gpumemlab.verifier.semantics.dialects.shuffles import shuffle_as_ptx
 from gpumemlab.verifier.semantics.interpreter import meaning
-from gpumemlab.verifier.semantics.library import library_function
+from gpumemlab.verifier.semantics.library import SHUFFLES, library_function
 from gpumemlab.verifier.semantics.unknowns import Coordinate
 from gpumemlab.verifier.semantics.values import Scalar, Value, scalar
 from gpumemlab.verifier.semantics.world import Breach, Opaque, Steps, Thread
@@ -31,6 +35,8 @@ def special_register(thread: Thread, op: Op) -> list[Value]:
     value = resize(wide, int(op.result_types[0][1:]))
     if "range" in op.attributes:
         low, high = map(int, split(inside(op.attributes["range"]))[1:])
+        if low == high:  # every number, or none
+            raise Opaque
         if not (low == 0 and most is not None and most < high):
             holds = less(value - low, high - low, signed=False)
             # Without a launch, the range is all that says which ids there are.
@@ -63,13 +69,14 @@ def barrier(thread: Thread, op: Op, *operands: Value) -> Steps | list[Value]:
 
 @meaning("llvm.call_intrinsic", any_attribute=True)
 def intrinsic(thread: Thread, op: Op, *operands: Value) -> Steps | list[Value]:
-    if not library_function(op, None):
+    if not (name := library_function(op, None)):
         raise Opaque
-    return numbered_barrier(thread, *operands)
+    return run_intrinsic(thread, name, operands)
 
 
-def numbered_barrier(thread: Thread, *number: Value) -> Steps | list[Value]:
-    """Barrier 0 is the one that gpu.barrier uses."""
-    if any(each != scalar(const(0, 32)) for each in number):
+def run_intrinsic(thread: Thread, name: str, operands: Sequence[Any]) -> Steps | list[Value]:
+    if name in SHUFFLES:
+        return shuffle_as_ptx(thread, name.split(".")[-2], operands)
+    if any(each != scalar(const(0, 32)) for each in operands):  # gpu.barrier is barrier 0
         raise Opaque
     return thread.world.barrier(thread)

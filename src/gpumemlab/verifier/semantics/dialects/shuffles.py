@@ -1,6 +1,6 @@
 """Shuffles within a warp. NVVM's is PTX's `shfl.sync`, and gpu.shuffle is a special case of that."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from gpumemlab.ir import Op
 from gpumemlab.verifier.semantics.dialects.gpu import LANE_BITS, lane
@@ -61,13 +61,16 @@ def shuffle(thread: Thread, op: Op, value: Value, offset: Scalar, width: Scalar)
 
 
 @meaning("nvvm.shfl.sync", "kind return_value_and_is_valid")
-def shuffle_sync(
-    thread: Thread, op: Op, mask: Scalar, value: Scalar, offset: Scalar, bounds: Scalar
-) -> Steps:
-    mode, own = op.attributes["kind"].split()[-1][:-1], resize(lane(thread), 32)
+def shuffle_sync(thread: Thread, op: Op, *operands: Scalar) -> Steps:
+    mode = op.attributes["kind"].split()[-1][:-1]
+    return shuffle_as_ptx(thread, mode, operands, flagged="return_value_and_is_valid" in op.attributes)
+
+
+def shuffle_as_ptx(thread: Thread, mode: str, operands: Sequence[Scalar], *, flagged: bool = False) -> Steps:
+    (mask, value, offset, bounds), own = operands, resize(lane(thread), 32)
     source, valid = _source(mode, own, thread.defined(offset, "offset"), thread.defined(bounds, "width"))
 
     def results(received: Scalar) -> list[Value]:
-        return [(received, scalar(valid)) if "return_value_and_is_valid" in op.attributes else received]
+        return [(received, scalar(valid)) if flagged else received]
 
     return _exchange(thread, value, source, thread.defined(mask, "mask"), results)
