@@ -172,3 +172,16 @@ def test_a_float_that_an_integer_cannot_hold_has_no_result():
         exact_result("fptosi", [float_bits(x, "f32")], FloatType("f32"), IntType(8)) for x in (-128.9, 128.0)
     ]
     assert found == [-128, None]
+
+
+@pytest.mark.parametrize(("number", "verdict"), [(1, "proved"), (2, "unknown")])
+def test_the_ops_that_make_a_globals_value_may_be_reordered_but_not_changed(number, verdict):
+    def module(first, second):
+        filled = (
+            "%r = llvm.insertvalue %n, %u[0] : !llvm.array<1 x i32> llvm.return %r : !llvm.array<1 x i32>"
+        )
+        return lowered(f"llvm.mlir.global @g() : !llvm.array<1 x i32> {{ {first} {second} {filled} }}")
+
+    empty, constant = "%u = llvm.mlir.undef : !llvm.array<1 x i32>", "%n = llvm.mlir.constant({} : i32) : i32"
+    before, after = module(empty, constant.format(1)), module(constant.format(number), empty)
+    assert compare(before, after, major=22).verdict == verdict

@@ -2,6 +2,7 @@
 
 from gpumemlab.ir import Op
 from gpumemlab.models.targets import LlvmTarget
+from gpumemlab.verifier.semantics.catalogue import is_pure
 from gpumemlab.verifier.semantics.conventions import Convention, convention_between, spread
 from gpumemlab.verifier.semantics.grid import KNOWN_EXTENTS, known_extents
 from gpumemlab.verifier.semantics.launches import hosts_of
@@ -49,12 +50,29 @@ def _same_argument_attributes(old: Entry, new: Entry, convention: Convention) ->
 
 
 def declares_the_same(old: Entry, new: Entry, target: LlvmTarget) -> bool:
-    """Whether a global, or a function with no body, was merely lowered."""
+    """Whether a global, or a function with no body, was merely lowered or tidied."""
+    if old.op.name == new.op.name == "llvm.mlir.global":
+        numbers: dict[object, int] = {}
+        values = [_initial_value(each.op, numbers) for each in (old, new)]
+        return old.op.attributes == new.op.attributes and values[0] is not None and values[0] == values[1]
     if (old.op.name, new.op.name) == ("func.func", "llvm.func"):
         convention = convention_between(old.signature, new.signature)
         return bool(convention and not changed_function_attributes(old, new, convention))
     ours, theirs = variable(old, target), variable(new, target)
     return bool(ours and ours.initial and ours == theirs and old.op.name != new.op.name)
+
+
+def _initial_value(global_: Op, numbers: dict[object, int]) -> int | None:
+    """A number for the expression that its region returns. Equal expressions get equal numbers."""
+    known: dict[str, int] = {}
+    number = None
+    for op in global_.children:
+        if len(op.results) > 1 or not (is_pure(op) or op.name == "llvm.return"):
+            return None
+        form = op.name, tuple(sorted(op.attributes.items())), op.result_types, *map(known.get, op.operands)
+        number = numbers.setdefault(form, len(numbers))
+        known |= dict.fromkeys(op.results, number)
+    return number
 
 
 def is_c_wrapper(new: Entry, before: SymbolTable, after: SymbolTable) -> bool:
@@ -72,7 +90,12 @@ def is_covered(new: Entry, before: SymbolTable, after: SymbolTable, target: Llvm
         return new.op.name in FUNCTIONS or bool(described and described.constant)
     if hosts_of(after, new):
         return new.modules[-1].attributes.keys() <= _OF_A_NEW_MODULE
-    return (new.op.name in FUNCTIONS and not new.has_body) or is_c_wrapper(new, before, after)
+    if new.op.name in FUNCTIONS and not new.has_body:  # it must promise no more than a namesake did
+        namesakes = (old for old in before.entries.values() if old.name == new.name and not old.has_body)
+        return all(
+            old.op.structure == new.op.structure or declares_the_same(old, new, target) for old in namesakes
+        )
+    return is_c_wrapper(new, before, after)
 
 
 def changed_attributes(old: Op, new: Op) -> list[str]:

@@ -133,7 +133,7 @@ class _Modules:
         if self._all_that_runs(0, old) == self._all_that_runs(1, new):
             found = FunctionReport(name, "unchanged") if old.has_body else None
         elif not (old.has_body or new.has_body) and declares_the_same(old, new, self._target_of(old)):
-            found = FunctionReport(name, "proved", "it was lowered, and declares the same")
+            found = FunctionReport(name, "proved", "it declares the same")
         else:
             found = self._obstacle(old, new) or self._decide(old, new)
         if found and found.verdict in _AGREE and (change := changed_surroundings(old, new)):

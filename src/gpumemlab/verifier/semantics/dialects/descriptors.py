@@ -13,7 +13,7 @@ from gpumemlab.verifier.semantics.unknowns import Taint
 from gpumemlab.verifier.semantics.values import Descriptor, Value, build_all, leaves, scalar
 from gpumemlab.verifier.semantics.world import Opaque, Thread
 from gpumemlab.verifier.smt.limits import Unsupported
-from gpumemlab.verifier.smt.terms import Term, any_of, apply, const, ite, rewrite
+from gpumemlab.verifier.smt.terms import TRUE, Term, any_of, apply, const, ite, rewrite
 
 
 @dataclass(frozen=True)
@@ -80,6 +80,8 @@ def unpack(thread: Thread, value: Value, text: str, convention: Convention) -> V
     parts = list(leaves(value))
     if any(part.undefined.value != 0 or part.bits.width != 64 for part in parts):
         raise Opaque
+    if len({part.poison is TRUE for part in parts}) > 1:  # an access may not need the field that is missing
+        raise Opaque
     fields, poison = [part.bits for part in parts], any_of(dict.fromkeys(part.poison for part in parts))
     if convention is Convention.BARE:
         fields += (const(number or 0) for number in (type_.offset, *type_.sizes, *type_.strides))
@@ -129,7 +131,11 @@ def raise_results(
     if len(values) != len(types):
         assert isinstance(values[0], tuple)
         values = values[0]
-    return [unpack(thread, value, text, convention) for value, text in zip(values, types, strict=True)]
+    raised = [unpack(thread, value, text, convention) for value, text in zip(values, types, strict=True)]
+    for each in raised if convention is Convention.BARE else ():
+        if isinstance(each, Descriptor) and thread.world.allocated.get(each.base, each.base).op == "sum":
+            raise Opaque  # the caller could not free a padded block
+    return raised
 
 
 @meaning("builtin.unrealized_conversion_cast")

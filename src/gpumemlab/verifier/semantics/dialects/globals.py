@@ -35,7 +35,8 @@ def allocate_shared(thread: Thread, dynamic_size: Term | None) -> dict[str, Term
         found[entry.name] = thread.world.allocate(
             thread, replace(request, width=described.width, type=described.element)
         )
-        if not described.private or any(not user.is_kernel for user in program.symbols.users(entry)):
+        helpers = [user for user in program.symbols.users(entry) if not user.is_kernel]
+        if helpers or not described.private or entry.name in program.symbols.named_elsewhere:
             # Code that a proof does not follow finds it by its name.
             thread.world.mark(thread, Signature(EventKind.UNMODELLED, f"the shared global @{entry.name}"))
     return found | allocate_dynamic_shared(thread, dynamic_size)
