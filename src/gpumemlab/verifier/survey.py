@@ -141,11 +141,12 @@ class Survey:
         return 0 if self.failure else self._try(self.fitter.fit(wishes, self.clock))
 
     def _try(self, sizes: Mapping[Term, int]) -> int:
-        """Returns how many steps it took. Gaps between rows, and offsets, vary from shape to shape."""
+        """Returns how many steps it took. Gaps between rows, and offsets, vary by shape and by argument."""
         free, gap = parameters(self.before), (len(self.outcomes) + 1) % 3
         chosen = {term.data: size for term, size in sizes.items()}
-        offsets = {each.symbol.data: 3 * gap for each in free if each.role == "offset"}
-        shape = with_strides(free, chosen | offsets, gap) | chosen
+        shape = {each.symbol.data: (3 + each.argument) * gap for each in free if each.role == "offset"}
+        for each in free:
+            shape = with_strides([each], shape | chosen, (1 + each.argument) * gap) | chosen
         fixed = {term: term.like(shape[term.data]) for each in free if (term := each.symbol).data in shape}
         numbers = tuple(
             (term.data, value.value if value.width == 1 else value.signed) for term, value in fixed.items()

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import product
 
 from gpumemlab.ir import Op
 from gpumemlab.verifier.semantics.dialects.functions import own_arguments
@@ -18,9 +19,9 @@ Extents = tuple[int, ...]
 """Of the grid, then of a block."""
 
 BLOCKS, MOST_THREADS = 2, 256
-_READS_BLOCK_SIZE = re.compile(r"gpu\.(block_dim|global_id)|nvvm\.read\.ptx\.sreg\.ntid\..")
 _USES_LANES = re.compile(r"gpu\.(lane_id|shuffle)|nvvm\.(read\.ptx\.sreg\.laneid|shfl\.sync)")
-_READS_AN_ID = re.compile(r"(?:gpu|sreg)\.(thread_id|block_id|global_id|tid|ctaid)\W(?:#gpu<dim )?([xyz])")
+_READS = re.compile(r"(?:gpu|sreg)\.(\w+)\W(?:#gpu<dim )?([xyz])")
+_SPELLINGS = {"grid_dim": ("grid_dim", "nctaid"), "block_dim": ("block_dim", "ntid", "global_id")}
 
 
 def stated_extents(kernel: Program) -> Extents | None:
@@ -30,13 +31,10 @@ def stated_extents(kernel: Program) -> Extents | None:
 
 def likely_extents(sides: Sequence[Program]) -> Extents:
     """An axis whose id is read gets several threads: as many as a number in the kernel suggests."""
-    ops = _ops(sides)
-    read = [
-        found for op in ops if (found := _READS_AN_ID.search(f"{op.name} {op.attributes.get('dimension')}"))
-    ]
-    in_grid = {found[2] for found in read if found[1] not in ("thread_id", "tid")}
-    in_block = {found[2] for found in read if found[1] not in ("block_id", "ctaid")}
-    in_block |= {"x" for op in ops if _USES_LANES.fullmatch(op.name)}
+    read = _reads(sides)
+    in_grid = {axis for name, axis in read if name in ("block_id", "ctaid", "global_id")}
+    in_block = {axis for name, axis in read if name in ("thread_id", "tid", "global_id")}
+    in_block |= {"x" for op in _ops(sides) if _USES_LANES.fullmatch(op.name)}
     least = WARP if len(in_block) < 2 else 4
     fitting = (
         mark for mark in landmarks(sides) if mark % least == 0 and mark ** len(in_block) <= MOST_THREADS
@@ -48,16 +46,24 @@ def likely_extents(sides: Sequence[Program]) -> Extents:
 
 
 def other_extents(sides: Sequence[Program], likely: Extents) -> Iterator[Extents]:
-    """One more block, blocks twice as wide, and narrower ones, as far as the kernel allows."""
-    function, (blocks, *grid, width, height, depth) = sides[0].function, likely
+    """Each changes one extent that the kernel does not state: those along x, and any other that is read."""
+    function, read = sides[0].function, _reads(sides)
     stated = dict(known_extents(function))
-    if "grid_dim" not in stated:
-        yield blocks + 1, *grid, width, height, depth
-    if "block_dim" not in stated:
-        if not function.integers("nvvm.maxntid"):
-            yield blocks, *grid, 2 * width, height, depth
-        if width > WARP and any(_READS_BLOCK_SIZE.fullmatch(op.name) for op in _ops(sides)):
-            yield blocks, *grid, WARP, height, depth
+    for at, (name, axis) in enumerate(product(("grid_dim", "block_dim"), "xyz")):
+        is_read = not read.isdisjoint((each, axis) for each in _SPELLINGS[name])
+        sizes = [likely[at] + 1] if name == "grid_dim" else [2 * likely[at]]
+        if name == "block_dim" and function.integers("nvvm.maxntid"):
+            sizes = []
+        if is_read and likely[at] > WARP:
+            sizes.append(WARP)
+        if name not in stated and (is_read or axis == "x"):
+            yield from ((*likely[:at], size, *likely[at + 1 :]) for size in sizes)
+
+
+def _reads(sides: Sequence[Program]) -> set[tuple[str, str]]:
+    """What is read, and along which axis."""
+    found = (_READS.search(f"{op.name} {op.attributes.get('dimension')}") for op in _ops(sides))
+    return {(each[1], each[2]) for each in found if each}
 
 
 def _ops(sides: Sequence[Program]) -> list[Op]:

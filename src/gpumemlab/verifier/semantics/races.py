@@ -11,6 +11,7 @@ from gpumemlab.verifier.semantics.blocks import Access
 from gpumemlab.verifier.semantics.memory import Byte, byte_value
 from gpumemlab.verifier.semantics.strands import Strand
 from gpumemlab.verifier.semantics.world import Thread
+from gpumemlab.verifier.smt.terms import Term
 
 
 class Use(NamedTuple):
@@ -20,6 +21,7 @@ class Use(NamedTuple):
     data: Sequence[Byte] | None  # None for a read
     atomic: bool
     kind: Hashable  # uses of one kind commute: reads, equal writes, additions whose result is unused
+    guard: Term
 
 
 class Race(NamedTuple):
@@ -59,9 +61,10 @@ class Races:
     ) -> None:
         if strand.parent is None:
             return
-        commutes = access.commutes and thread.program.used.isdisjoint(thread.op.results)
+        among_all = "syncscope" not in access.ordering
+        commutes = access.commutes and among_all and thread.program.used.isdisjoint(thread.op.results)
         kind = (access.ordering, offset, access.count) if commutes else _READ if data is None else _WRITE
-        use = Use(strand, thread.op, offset, data, "atomic" in access.ordering, kind)
+        use = Use(strand, thread.op, offset, data, "atomic" in access.ordering, kind, thread.path)
         uses, earlier = self._uses[block], None
         for at in range(offset, offset + access.count):
             if (these := uses.get(at, ())) is not earlier:  # the bytes of one element share their past
@@ -100,4 +103,5 @@ def _after(uses: tuple[Use, ...], new: Use) -> tuple[tuple[Use, ...], list[Use]]
 
 
 def _written(use: Use, race: Race) -> object:
-    return use.data and byte_value(use.data[race.offset - use.offset])
+    """With its guard, since the strand's earlier write is forgotten, and stands where the guard fails."""
+    return use.data and (byte_value(use.data[race.offset - use.offset]), use.guard)

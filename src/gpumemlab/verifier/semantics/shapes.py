@@ -3,6 +3,7 @@
 import re
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from itertools import cycle
+from operator import mul
 
 from gpumemlab.ir import Op
 from gpumemlab.ir.types import MemRefType
@@ -26,6 +27,7 @@ def landmarks(programs: Iterable[Program]) -> list[int]:
         for entry in program.symbols.entries.values():
             if entry.name in named and entry.has_body:
                 found.update(number for op in entry.op.walk() for number in _sizes_in(op))
+                found.update(_threads_launched(entry.op))
     return sorted(number for number in found if 1 < number <= LARGEST_LANDMARK)
 
 
@@ -35,6 +37,15 @@ def _sizes_in(op: Op) -> Iterator[int]:
     for key, text in op.attributes.items():
         if _TELLS_A_SIZE.fullmatch(key) and not text.startswith("dense"):
             yield from map(int, _NUMBER.findall(text))
+
+
+def _threads_launched(function: Op) -> Iterator[int]:
+    """Along each axis whose grid and block are constants."""
+    constants = {op.results[0]: op for op in function.walk() if op.name.endswith(".constant") and op.results}
+    for launch in (op for op in function.walk() if op.name in ("gpu.launch", "gpu.launch_func")):
+        sizes = [constants.get(launch.operands[group][0]) for group in launch.segments[1:7]]
+        counts = [next(_sizes_in(size), 0) if size else 0 for size in sizes]
+        yield from map(mul, counts[:3], counts[3:])
 
 
 def uniform(program: Program, size: int, *, spare: int = 0) -> Shape:

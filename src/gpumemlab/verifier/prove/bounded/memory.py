@@ -274,7 +274,7 @@ class BoundedMemory(Exhaustive):
     def load(self, thread: Thread, access: Access) -> list[Byte]:
         place = self._reach(thread, access, None)
         if isinstance(place, Span):
-            return self._now.outer.read(self.threads.strand, place)
+            return self._now.outer.read(self.threads.strand, place, thread.path)
         return place[0].cells.read(place[1], access.count) if place else [POISON_BYTE] * access.count
 
     def store(self, thread: Thread, access: Access, data: Sequence[Byte]) -> None:

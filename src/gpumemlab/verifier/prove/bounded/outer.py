@@ -30,6 +30,16 @@ class Span(NamedTuple):
     length: int
 
 
+class Reader(NamedTuple):
+    last_moment: int  # of its strand
+    guard: Term
+
+    def is_among(self, given: set[Reader]) -> bool:
+        """A value that BEFORE gets from no other strand is either this one's, or reaches no result."""
+        same = self in given or self._replace(guard=TRUE) in given
+        return same or all(each.last_moment == self.last_moment for each in given)
+
+
 class Misaligned(Exception):
     """The two sides do not write in the same order."""
 
@@ -50,7 +60,7 @@ class Outer(ABC):
         """The next access is atomic."""
 
     @abstractmethod
-    def read(self, strand: Strand, span: Span) -> list[Byte]: ...
+    def read(self, strand: Strand, span: Span, guard: Term) -> list[Byte]: ...
 
     @abstractmethod
     def write(self, strand: Strand, span: Span, data: Sequence[Byte], guard: Term) -> None: ...
@@ -75,7 +85,7 @@ class Apart(Outer):
     def _at(self, anchor: Anchor) -> Cells:
         return self._cells.get(anchor) or self._cells.setdefault(anchor, self.unseen(anchor, ()))
 
-    def read(self, strand: Strand, span: Span) -> list[Byte]:
+    def read(self, strand: Strand, span: Span, guard: Term) -> list[Byte]:
         return self._at(span.anchor).read(span.offset, span.length)
 
     def write(self, strand: Strand, span: Span, data: Sequence[Byte], guard: Term) -> None:
@@ -103,7 +113,7 @@ class InOrder(Outer):
         self._now: dict[Strand, tuple[int, int]] = {}  # with how often the strand had forked by then
         self._data: dict[int, list[Sequence[Byte]]] = defaultdict(list)  # by the moment that follows
         self._accesses: set[tuple[Hashable, int, Span]] = set()
-        self._reads: set[tuple[Strand, int, Span]] = set()
+        self._reads: set[tuple[Strand, int, Span, Term]] = set()
         self._nested = False
 
     def _number(self, *moment: Hashable) -> int:
@@ -135,8 +145,8 @@ class InOrder(Outer):
         self._accesses.add((strand.path, moment, span))
         return moment
 
-    def read(self, strand: Strand, span: Span) -> list[Byte]:
-        self._reads.add((strand, moment := self._access(strand, span), span))
+    def read(self, strand: Strand, span: Span, guard: Term) -> list[Byte]:
+        self._reads.add((strand, moment := self._access(strand, span), span, guard))
         return self.unseen(span.anchor, moment).read(span.offset, span.length)
 
     def synchronise(self, strand: Strand, span: Span, ordering: str) -> None:
@@ -155,12 +165,12 @@ class InOrder(Outer):
     def stored(self) -> list[Cells]:
         return []
 
-    def _readers(self) -> dict[Hashable, set[int]]:
-        """For each byte at each moment, the last moments of the strands that read it."""
+    def _readers(self) -> dict[Hashable, set[Reader]]:
+        """Of each byte at each moment."""
         readers = defaultdict(set)
-        for strand, moment, (anchor, offset, length) in self._reads:
+        for strand, moment, (anchor, offset, length), guard in self._reads:
             for at in range(offset, offset + length) if strand.parent else ():
-                readers[moment, anchor, at].add(self._now[strand][0])
+                readers[moment, anchor, at].add(Reader(self._now[strand][0], guard))
         return dict(readers)
 
     def paired_with(self, other: Self) -> Iterator[Pair]:
@@ -168,8 +178,9 @@ class InOrder(Outer):
         named = self._nested or other._nested
         if counts[0] != counts[1] or (named and not other._accesses <= self._accesses):
             raise Misaligned
-        ours = self._readers()  # a byte that BEFORE does not read cannot reach a result that agrees
-        if not all(theirs <= ours.get(byte, theirs) for byte, theirs in other._readers().items()):
+        ours = self._readers()
+        theirs = ((byte, each) for byte, readers in other._readers().items() for each in readers)
+        if not all(each.is_among(ours.get(byte, set())) for byte, each in theirs):
             raise Misaligned
         for moment, data in self._data.items():
             yield from zip(data, other._data[moment], strict=True)
