@@ -56,7 +56,7 @@ class Scheduler:
         outer, fork = self.strand, self.strand.fork()
         for name, places in groupby(self.threads_of(counts, number), lambda place: place.block):
             self.strand = outer
-            memory, running = launch.workgroup(host), {}
+            memory, running = launch.workgroup(host), dict[ThreadId, Steps]()
             for place in places:
                 host.world.tick()
                 if len(running) == LARGEST_BLOCK:

@@ -167,11 +167,11 @@ class InOrder(Outer):
 
     def _readers(self) -> dict[Hashable, set[Reader]]:
         """Of each byte at each moment."""
-        readers = defaultdict(set)
+        readers: dict[Hashable, set[Reader]] = defaultdict(set)
         for strand, moment, (anchor, offset, length), guard in self._reads:
             for at in range(offset, offset + length) if strand.parent else ():
                 readers[moment, anchor, at].add(Reader(self._now[strand][0], guard))
-        return dict(readers)
+        return readers
 
     def paired_with(self, other: Self) -> Iterator[Pair]:
         counts = [{moment: len(data) for moment, data in each._data.items()} for each in (self, other)]
