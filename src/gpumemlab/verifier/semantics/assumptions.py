@@ -20,6 +20,8 @@ class Assumption(Enum):
     ALLOCATOR = "these are the C library's, and never run out of memory: {}"
     LIBRARY = "these compute what MLIR's op of the same name does: {}"
     WARPS = "a warp is 32 threads with consecutive ids, and BEFORE's shuffles name lanes below 32"
+    ALL_REDUCE = "gpu.all_reduce is also a barrier, and threads may write the same value to one place at once"
+    NEUTRAL_START = "no float reduction that loses its initial value has only these to combine: {}"
     ALIGNED_ENOUGH = "allocas are aligned enough for their uses, since BEFORE's own do not state enough"
     VECTORS = "a vector access starts in bounds, and past the end of an axis reaches the memory that follows"
     NO_RACE = "BEFORE's threads do not race"
@@ -28,6 +30,7 @@ class Assumption(Enum):
     SAME_OPS = "these do the same on both sides, given the same operands: {}"
     EXACT_AFFINE = "no affine expression overflows, on either side"
     COUNTERS = "no 64-bit counter of BEFORE's loops overflows when its step is added"
+    SPANS = "the bounds of each of BEFORE's parallel loops are less than 2^63 apart"
     READ_ONCE = "an op that computes with undefined bits picks a value for them, as if they were frozen first"
 
 

@@ -95,6 +95,14 @@ class Parallel:
 
 
 @dataclass(frozen=True)
+class Reduction:
+    """Combines values in an order that is not specified."""
+
+    combine: Callable[[Thread, Scalar, Scalar], Scalar]
+    of_all: Callable[[Thread, Sequence[Scalar]], Scalar]  # it holds for every order
+
+
+@dataclass(frozen=True)
 class Launch:
     op: Op
     operands: Sequence[Value]
@@ -332,6 +340,12 @@ class World(ABC):
 
     def shuffle(self, thread: Thread, value: Scalar, source: Term, members: Term) -> Steps | list[Value]:
         """Gives the `value` of lane `source`, once the lanes in the mask `members` meet. Both are 32 bits."""
+        raise Opaque
+
+    def reduce(
+        self, thread: Thread, value: Scalar, how: Reduction, members: Term | None
+    ) -> Steps | list[Value]:
+        """Combines the `value` of each lane in the mask `members`, or else of each thread of the block."""
         raise Opaque
 
     @abstractmethod
