@@ -88,7 +88,7 @@ def test_calls_in_an_unrolled_loop_are_compared_in_turn():
 
 
 def test_a_vast_shape_is_given_up_and_says_so():
-    report = verify(transpose(4096, 4096), passes=TILE, no_alias=True, timeout=10)
+    report = verify(transpose(4096, 4096), passes=TILE, no_alias=True)
     assert report.verdict == "unknown"
     assert "a run of more than 4,000,000 steps" in report.functions[0].reason
 

@@ -76,8 +76,9 @@ class _Decision:
         found, hurried = self._by_induction(lambda: self._line_up(handovers), FIRST_TRY)
         if found.verdict == "proved" or found.cause is Cause.NEVER_DEFINED:
             return found
-        if example := try_plain_inputs(self.before, self.after, self.source, self.clock, self.runs):
-            return FunctionReport("", "refuted", counterexample=example)
+        with suppress(*_GIVING_UP):
+            if example := try_plain_inputs(self.before, self.after, self.source, self.clock, self.runs):
+                return FunctionReport("", "refuted", counterexample=example)
         if hurried and (runs := self.runs):
             found, _ = self._by_induction(lambda: runs, inf)
         if found.verdict != "unknown" or found.cause is Cause.NEVER_DEFINED:
@@ -144,7 +145,7 @@ class _Decision:
         except _GIVING_UP as error:
             return self._refuted_on({}, 0.2) or _too_much(so_far, error)
         if failure := survey.failure:
-            if failure.only_if_apart:
+            if failure.only_if_apart and not self.before.no_alias:
                 so_far = replace(so_far, cause=Cause.UNPROVED, reason=_ONLY_IF_APART)
             return self._refuted_on(survey.shapes[-1], 0.8) or so_far
         if not survey.shapes:
@@ -156,7 +157,7 @@ class _Decision:
         return FunctionReport("", "bounded" if shapes else "proved", assumptions=assumptions, shapes=shapes)
 
     def _refuted_on(self, shape: Shape, share: float) -> FunctionReport | None:
-        with suppress(OutOfTime):
+        with suppress(*_GIVING_UP):
             if found := try_shape(self.before, self.after, self.source, self.clock.share(share), shape):
                 return FunctionReport("", "refuted", counterexample=found)
         return None
