@@ -109,7 +109,7 @@ def _results(found: list[Command], files: dict[str, Stream]) -> list[Stream]:
 
 
 def _flags(words: list[str]) -> tuple[list[tuple[str, str]], list[str]]:
-    flags, inputs, rest = [], [], iter(words)
+    flags, inputs, rest = list[tuple[str, str]](), list[str](), iter(words)
     for word in rest:
         if word == "--":
             inputs += rest
