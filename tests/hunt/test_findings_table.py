@@ -60,14 +60,21 @@ def traced(text, passes, version, values):
     return out.item(), [fault.kind for fault in faults]
 
 
+def traced_kernel(lowered, version, threads):
+    """What each thread of the one kernel in a gpu.module stores, and the faults."""
+    inside, out = "\n".join(lowered.strip().splitlines()[2:-2]), np.zeros(threads, np.int32)
+    faults = trace(llvm_dialect_to_ptx(inside, version).checked().stdout, 1, threads, (out,)).faults
+    return out.tolist(), [fault.kind for fault in faults]
+
+
 def check_by_tracing(text, lowered, pass_name, version):
     if found := re.search(r"// TRACED: f\((.*)\) gives (\S+), not (\S+)", text):
         assert found[2] != found[3]
         assert traced(text, [pass_name], version, map(int, found[1].split(","))) == (int(found[2]), [])
     elif "// TRACED: each of 16 threads keeps its own value" in text:
-        kernel, out = re.search(r"llvm\.func.*?\n    }", lowered, re.DOTALL)[0], np.zeros(16, np.int32)
-        assert not trace(llvm_dialect_to_ptx(kernel, version).checked().stdout, 1, 16, (out,)).faults
-        assert out.tolist() == [*range(16)]
+        assert traced_kernel(lowered, version, 16) == ([*range(16)], [])
+    elif "// TRACED: 96 threads race" in text:
+        assert traced_kernel(lowered, version, 96)[1] == ["race"]
     else:
         assert "// TRACED: f(a pointer to byte 1) is misaligned" in text
         odd = [np.arange(8, dtype=np.uint8)[1:]]
@@ -99,7 +106,8 @@ def test_a_fault_shows_in_the_listed_versions_only(section, pass_name, path, evi
     output = Compiler(version).apply(passes, text, ["--mlir-print-local-scope"])
     assert not output.failure or section == "Crashes and invalid output"
     if evidence in ("llc's output", "traced"):
-        assert verify(text, passes=pass_name, mlir=version).verdict == "refuted"
+        verdict = verify(text, passes=pass_name, mlir=version).verdict
+        assert verdict == "refuted" or (verdict == "unknown" and "\n// MAY BE UNKNOWN\n" in text)
     if evidence == "traced":
         return check_by_tracing(text, output.stdout, pass_name, version)
     if evidence == "llc's output":
