@@ -1,0 +1,68 @@
+"""A bounded run of one block of each launch, whose ids are symbols, so that it stands for all the blocks.
+
+Only `InOrder` memory will do, since nothing is known of how the other blocks' accesses overlap with its own.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+
+from gpumemlab.verifier.prove.bounded.cells import OwnBlock
+from gpumemlab.verifier.prove.bounded.outer import Span
+from gpumemlab.verifier.prove.bounded.run import Bounded
+from gpumemlab.verifier.prove.vacuity import kindly
+from gpumemlab.verifier.semantics.blocks import Access
+from gpumemlab.verifier.semantics.exhaustive import known
+from gpumemlab.verifier.semantics.memory import Byte
+from gpumemlab.verifier.semantics.values import Value
+from gpumemlab.verifier.semantics.world import Launch, Steps, Thread
+from gpumemlab.verifier.smt.limits import Unsupported
+from gpumemlab.verifier.smt.solver import solve
+from gpumemlab.verifier.smt.terms import ONE, TRUE, ZERO, Term, all_of, const, rewrite, symbol, within
+
+
+class OneBlock(Bounded):
+    _of_host: frozenset[OwnBlock] = frozenset()
+
+    @cached_property
+    def grids(self) -> dict[Term, Term]:
+        """The extent of each id."""
+        return {}
+
+    def launch(self, thread: Thread, launch: Launch) -> list[Value]:
+        grid, block = launch.sizes[:3], launch.sizes[3:]
+        if min(known(size, "the sizes of", launch.op) for size in grid) < 1:
+            raise Unsupported("an empty grid")
+        ids = [ZERO if size is ONE else symbol(("block", self.launches, at)) for at, size in enumerate(grid)]
+        self.grids.update(zip(ids, grid, strict=True))
+        if self._side == "before":
+            thread.require(all_of(map(within, ids, grid)), "runs a block outside its grid")
+
+        def start(one: Thread, place: list[Term], memory: list[Value]) -> Steps:
+            return launch.start(one, ids + place[3:], memory)
+
+        self._of_host = frozenset(self._own.values())
+        return super().launch(thread, replace(launch, sizes=[ONE, ONE, ONE, *block], start=start))
+
+    def _reach(
+        self, thread: Thread, access: Access, data: Sequence[Byte] | None
+    ) -> tuple[OwnBlock, int] | Span | None:
+        place = super()._reach(thread, access, data)
+        if thread.ids and place and not isinstance(place, Span) and place[0] in self._of_host:
+            raise Unsupported("the function's own memory, which other blocks may change")
+        return place
+
+    def stands_for_all(self, after: Bounded) -> bool:
+        """Whether AFTER has the same grids, and this side is defined in all their blocks on some data."""
+        if not isinstance(after, OneBlock) or after.grids != self.grids:
+            return False
+        needed = kindly(all_of(condition for each in self.stretches for condition in each.requirements), {})
+
+        def zero(term: Term) -> Term | None:
+            return const(0, term.width) if term.op in ("symbol", "apply") and term not in self.grids else None
+
+        exists = all_of(within(*each) for each in self.grids.items())
+        (on_zeros,) = rewrite([needed], zero)
+        return on_zeros is TRUE or solve(exists & ~on_zeros, self.clock) is None
