@@ -39,7 +39,7 @@ def solve(formula: Term, clock: Clock, wanted: Sequence[Term] = ()) -> Model | N
     if (model := _with_small_factors(formula, clock, wanted)) is not None:
         return model
     script = BitVectors(formula, wanted)
-    answer, solver = _ask(z3.SimpleSolver(), script, clock, QUICK_SECONDS)
+    answer, solver = _ask(_bare_core(), script, clock, QUICK_SECONDS)
     if answer == z3.unknown and script.multiplies:
         abstract = _ask(z3.Solver(), UnknownProducts(formula), clock, clock.left() / 4)[0]
         answer = abstract if abstract == z3.unsat else answer
@@ -62,13 +62,13 @@ def _with_small_factors(formula: Term, clock: Clock, wanted: Sequence[Term]) -> 
     if not narrowed:
         return None
     small, *values = rewrite([formula, *wanted], narrowed.get)
-    answer, solver = _ask(z3.SimpleSolver(), BitVectors(small, values), clock, 4 * QUICK_SECONDS)
+    answer, solver = _ask(_bare_core(), BitVectors(small, values), clock, 4 * QUICK_SECONDS)
     return _model(solver, wanted) if answer == z3.sat else None
 
 
 def impossible_over_integers(formula: Term, clock: Clock, exact: Sequence[Exact] = ()) -> bool:
     """Whether the formula has no solution in which the `exact` operations do not overflow."""
-    script, simplex = Integers(formula, exact, linear=True), z3.SimpleSolver()
+    script, simplex = Integers(formula, exact, linear=True), _bare_core()
     simplex.set("arith.solver", 2)  # Z3's older arithmetic is far quicker on sums that wrap round
     answer = _ask(simplex, script, clock, clock.left() / 4)[0]
     if answer == z3.unknown or (answer == z3.sat and script.multiplies):
@@ -83,7 +83,7 @@ class Session:
         self.formula, self.wanted, self.clock = formula, wanted, clock
         script = BitVectors(formula, wanted)
         plain = not script.functions and "(Array" not in script.text  # then a SAT solver does it all
-        self.solver: Any = z3.SolverFor("QF_BV") if plain and script.multiplies else z3.SimpleSolver()
+        self.solver: Any = z3.SolverFor("QF_BV") if plain and script.multiplies else _bare_core()
         self.solver.from_string(script.text)
         self.constants = {term: z3.BitVec(f"w{index}", term.width) for index, term in enumerate(wanted)}
 
@@ -100,6 +100,12 @@ class Session:
         formula, *wanted = rewrite([self.formula & within, *self.wanted], fixed.get)
         model = solve(formula, self.clock, wanted)
         return None if model is None else dict(zip(self.wanted, map(model.__getitem__, wanted), strict=True))
+
+
+def _bare_core() -> Any:
+    solver = z3.SimpleSolver()
+    solver.set(ctrl_c=False)  # it would take Ctrl-C for itself, and report it as it does a timeout
+    return solver
 
 
 def _ask(solver: Any, script: BitVectors, clock: Clock, seconds: float) -> tuple[Any, Any]:
