@@ -131,7 +131,8 @@ class Lockstep(Points):
             [Loop(loop.op, *each) for each in zip(loop.lowers, loop.uppers, loop.steps, strict=True)],
         )
         if self.continues_nest(op):
-            return (yield from self.nest(thread, axes, loop.body))
+            steps = self.spread(thread, axes, loop) if loop.starts else self.nest(thread, axes, loop.body)
+            return (yield from steps)
         serial = self.plan.serial and (self.in_nest or thread.ids or not self.plan.launched)
         if serial and ignores_threads(op, thread):
             return (yield from self._in_order(thread, loop, axes, [], list(loop.starts)))

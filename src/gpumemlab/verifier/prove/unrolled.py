@@ -12,7 +12,17 @@ from gpumemlab.verifier.semantics.flow import unroll
 from gpumemlab.verifier.semantics.interpreter import at_line, finish, iterate
 from gpumemlab.verifier.semantics.program import Program
 from gpumemlab.verifier.semantics.values import Scalar, Value, scalar
-from gpumemlab.verifier.semantics.world import Cycle, Edge, Launch, Loop, Opaque, Parallel, Steps, Thread
+from gpumemlab.verifier.semantics.world import (
+    Cycle,
+    Edge,
+    Launch,
+    Loop,
+    Opaque,
+    Parallel,
+    Reduction,
+    Steps,
+    Thread,
+)
 from gpumemlab.verifier.smt.limits import Unsupported
 from gpumemlab.verifier.smt.terms import TRUE, ZERO, Term, apply, symbol, within
 
@@ -60,6 +70,10 @@ class Unrolled(Symbolic):
 
     def shuffle(self, thread: Thread, value: Scalar, source: Term, members: Term) -> list[Value]:
         return [scalar(apply("another lane's", [value.bits, source], value.bits.width))]
+
+    def reduce(self, thread: Thread, value: Scalar, how: Reduction, members: Term | None) -> list[Value]:
+        terms = [how.combine(thread, value, value).bits, members or ZERO]
+        return [scalar(apply("with the other threads'", terms, value.bits.width))]
 
     def launch(self, thread: Thread, launch: Launch) -> list[Value]:
         ids, exists = self.any_thread(launch)
