@@ -185,3 +185,10 @@ def test_the_ops_that_make_a_globals_value_may_be_reordered_but_not_changed(numb
     empty, constant = "%u = llvm.mlir.undef : !llvm.array<1 x i32>", "%n = llvm.mlir.constant({} : i32) : i32"
     before, after = module(empty, constant.format(1)), module(constant.format(number), empty)
     assert compare(before, after, major=22).verdict == verdict
+
+
+def test_a_callees_race_is_found_by_running_its_unchanged_caller():
+    before = lowered((HERE.parent / "findings" / "barrier_in_callee.mlir").read_text(encoding="utf-8"))
+    after = re.sub(r'.*"gpu.barrier".*', "", before)
+    callee, caller = compare(before, after, major=22, timeout=60).functions
+    assert (callee.verdict, caller.verdict, caller.counterexample.kind) == ("unknown", "refuted", "race")

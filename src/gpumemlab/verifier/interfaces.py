@@ -83,6 +83,8 @@ def is_c_wrapper(new: Entry, before: SymbolTable, after: SymbolTable) -> bool:
 
 def is_covered(new: Entry, before: SymbolTable, after: SymbolTable, target: LlvmTarget) -> bool:
     """Whether the verdicts of others say all that there is to say of something that only AFTER has."""
+    if new.name in after.named_elsewhere:
+        return False
     described = variable(new, target)
     if described and described.private and (described.is_per_block or described.is_dynamic_shared):
         return True

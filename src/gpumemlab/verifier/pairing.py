@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -21,6 +22,7 @@ from gpumemlab.verifier.interfaces import (
 )
 from gpumemlab.verifier.notes import dropped_attributes, mistyped_pointers, partly_guarded
 from gpumemlab.verifier.prove.handover import Handovers
+from gpumemlab.verifier.refute.plain import try_plain_inputs
 from gpumemlab.verifier.report import Cause, FunctionReport, Report, worst
 from gpumemlab.verifier.semantics.assumptions import Assumption, in_words
 from gpumemlab.verifier.semantics.concurrency import concurrent_functions
@@ -35,12 +37,14 @@ from gpumemlab.verifier.semantics.symbol_table import (
     Key,
     SymbolTable,
 )
+from gpumemlab.verifier.smt.clock import Clock, OutOfTime
+from gpumemlab.verifier.smt.limits import Unsupported
 from gpumemlab.verifier.source import Source
 
 SOLVER_SECONDS = 20.0
 """For each function."""
 
-_SHARE_ALONE = 0.1  # of the time, for a kernel by itself, when its launches have a verdict already
+_SECOND_LOOK = 0.1  # of the time, for a second look at a kernel by itself, or at a caller with its callees
 _AGREE = ("bounded", "proved", "unchanged")
 _ON_LAYOUT = ("llvm.alloca", "llvm.getelementptr", "llvm.load", "llvm.store")
 
@@ -172,19 +176,23 @@ class _Modules:
             return None
         return FunctionReport.unknown(old.name, cause, reason)
 
-    def _decide(self, old: Entry, new: Entry) -> FunctionReport:
+    def _programs(self, old: Entry, new: Entry) -> tuple[Program, Program]:
         target, concurrent = self._target_of(old), old in self._concurrent
-        convention = convention_between(old.signature, new.signature) or Convention.SAME
         before, after = (
             Program(entry, symbols, target, self.major, concurrent, no_alias=self.no_alias, counterpart=other)
             for entry, symbols, other in zip((old, new), self.symbols, self.symbols[::-1], strict=True)
         )
-        if convention is not Convention.SAME or len(old.signature.results) != len(new.signature.results):
-            after = replace(after, stands_for=old)
+        same_results = len(old.signature.results) == len(new.signature.results)
+        if same_results and convention_between(old.signature, new.signature) is Convention.SAME:
+            return before, after
+        return before, replace(after, stands_for=old)
+
+    def _decide(self, old: Entry, new: Entry) -> FunctionReport:
+        convention = convention_between(old.signature, new.signature) or Convention.SAME
         hosts = self._hosts_reports(old, new)
         settled = hosts and all(host.verdict != "unknown" for host in hosts)
-        seconds = self.timeout * (_SHARE_ALONE if settled else 1)
-        found = decide(before, after, self.source, seconds, self.handovers)
+        seconds = self.timeout * (_SECOND_LOOK if settled else 1)
+        found = decide(*self._programs(old, new), self.source, seconds, self.handovers)
         if settled and all(host.verdict in ("proved", "bounded") for host in hosts):
             found = _better(found, _as_launched(old.name, hosts))
         if found.verdict in _AGREE and (changed := changed_function_attributes(old, new, convention)):
@@ -240,15 +248,29 @@ class _Modules:
         }
         referring = {entry.name for entry in self.new.values() if entry.references} if doubted else set()
         for function in functions:
-            at_risk = function.name in referring and function.verdict in ("proved", "bounded")
+            at_risk = function.name in referring and function.verdict in _AGREE
             used = self.symbols[1].reachable([function.name]) - {function.name} if at_risk else set()
-            if culprits := sorted(used & doubted.keys()):
-                other = doubted[culprits[0]]
+            culprits = [doubted[name] for name in sorted(used & doubted.keys())]
+            undecided = any(each.cause not in (None, Cause.INTERFACE) for each in culprits)
+            if undecided and (found := guarded(function.name, partial(self._run_with_callees, function))):
+                function = replace(found, line=function.line, scope=function.scope, modules=function.modules)
+            elif culprits and function.verdict != "unchanged":
+                other = culprits[0]
                 reason = f"the bodies agree, but it uses {other.title}, whose verdict is {other.verdict}"
                 function = replace(
                     function, verdict="unknown", reason=reason, assumptions=(), cause=Cause.DEPENDENCY
                 )
             yield function
+
+    def _run_with_callees(self, caller: FunctionReport) -> FunctionReport | None:
+        """A callee's fault may show only beside what its caller does, as a race does."""
+        old, new = (side.get((*caller.scope, caller.name, 1)) for side in (self.old, self.new))
+        if not (old and new) or self._obstacle(old, new):
+            return None
+        example, clock = None, Clock(self.timeout * _SECOND_LOOK)
+        with suppress(OutOfTime, Unsupported, InputError), clock.enforced():
+            example = try_plain_inputs(*self._programs(old, new), self.source, clock, None)
+        return example and FunctionReport(caller.name, "refuted", counterexample=example)
 
 
 def _as_launched(name: str, hosts: Sequence[FunctionReport]) -> FunctionReport:

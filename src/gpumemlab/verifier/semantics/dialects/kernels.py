@@ -89,5 +89,7 @@ def _keep_promises(thread: Thread, kernel: Program, sources: Sequence[Value]) ->
         for key in sorted(stated.keys() & MERE_PROMISES):
             thread.world.vouch(thread, FALSE)
             about = [leaf.bits for leaf in leaves(source) if not leaf.bits.locals]
-            what = thread.world.launches, [each is source for each in sources].index(True), key, stated[key]
+            position = [each is source for each in sources].index(True)
+            # Only a kernel of the same name has a verdict on which field promises it, and how that is used.
+            what = thread.world.launches, kernel.symbols.keys[kernel.entry], position, key, stated[key]
             thread.require_as_before(what, about, f"launches a kernel whose argument promises {key}")
