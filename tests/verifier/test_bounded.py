@@ -107,3 +107,13 @@ def test_a_kernel_with_no_launch_is_proved_only_if_it_states_its_sizes():
     assert (unstated.verdict, unstated.shapes) == ("bounded", ("2x1x1 blocks of 32x1x1 threads",))
     sizes = "attributes {known_block_size = array<i32: 32, 1, 1>, known_grid_size = array<i32: 2, 1, 1>}"
     assert verify(LONE_KERNEL.replace("ATTRIBUTES", sizes), passes=passes).verdict == "proved"
+
+
+def test_an_integer_is_fixed_if_two_places_in_one_argument_may_overlap():
+    body = """affine.for %i = 0 to 4 {
+      %x = affine.load %a[%i, symbol(%m)] : memref<4x4xi32>
+      affine.store %x, %a[%i, 0] : memref<4x4xi32> }
+    return"""
+    report = verify(function("(%a: memref<4x4xi32>, %m: index)", body), passes="affine-parallelize")
+    assert report.verdict == "bounded"
+    assert {"%m = 0", "%m = 3"} <= set(report.functions[0].shapes)

@@ -58,12 +58,17 @@ class Survey:
         while True:
             try:
                 (survey := cls(before, after, fitter, clock, steering))._run()
-                return survey
+                # Two places in one argument may be apart once the integers that index it are fixed.
+                failure = survey.failure
+                if not (
+                    failure and failure.only_if_apart and (more := integers & failure.indices - steering)
+                ):
+                    return survey
             except Undetermined as error:
                 more = integers.intersection(subterms([error.term])) - steering
                 if not (more and (error.is_a_size or steering or is_dynamic)):
                     raise
-                steering |= more
+            steering |= more
 
     @cached_property
     def extents(self) -> Extents | None:

@@ -34,8 +34,8 @@ def likely_extents(sides: Sequence[Program]) -> Extents:
     read = _reads(sides)
     in_grid = {axis for name, axis in read if name in ("block_id", "ctaid", "global_id")}
     in_block = {axis for name, axis in read if name in ("thread_id", "tid", "global_id")}
-    in_block |= {"x" for op in _ops(sides) if _USES_LANES.fullmatch(op.name)}
-    least = WARP if len(in_block) < 2 else 4
+    in_block |= {"x"} if _uses_lanes(sides) else set()
+    least = WARP if len(in_block) < 2 else 8 if _uses_lanes(sides) else 4
     fitting = (
         mark for mark in landmarks(sides) if mark % least == 0 and mark ** len(in_block) <= MOST_THREADS
     )
@@ -54,8 +54,8 @@ def other_extents(sides: Sequence[Program], likely: Extents) -> Iterator[Extents
         sizes = [likely[at] + 1] if name == "grid_dim" else [2 * likely[at]]
         if name == "block_dim" and function.integers("nvvm.maxntid"):
             sizes = []
-        if is_read and likely[at] > WARP:
-            sizes.append(WARP)
+        if is_read and likely[at] > 1 and (likely[at] > WARP or not _uses_lanes(sides)):
+            sizes.append(WARP if likely[at] > WARP else likely[at] // 2)
         if name not in stated and (is_read or axis == "x"):
             yield from ((*likely[:at], size, *likely[at + 1 :]) for size in sizes)
 
@@ -64,6 +64,10 @@ def _reads(sides: Sequence[Program]) -> set[tuple[str, str]]:
     """What is read, and along which axis."""
     found = (_READS.search(f"{op.name} {op.attributes.get('dimension')}") for op in _ops(sides))
     return {(each[1], each[2]) for each in found if each}
+
+
+def _uses_lanes(sides: Sequence[Program]) -> bool:
+    return any(_USES_LANES.fullmatch(op.name) for op in _ops(sides))
 
 
 def _ops(sides: Sequence[Program]) -> list[Op]:

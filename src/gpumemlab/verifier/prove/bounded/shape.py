@@ -16,7 +16,7 @@ from gpumemlab.verifier.semantics.program import Program
 from gpumemlab.verifier.semantics.values import Descriptor, Scalar, Value
 from gpumemlab.verifier.smt.clock import Clock
 from gpumemlab.verifier.smt.limits import Unsupported
-from gpumemlab.verifier.smt.terms import Term, rewrite
+from gpumemlab.verifier.smt.terms import Term, rewrite, subterms
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,7 @@ class Outcome:
     steps: int = 0
     may_overlap: bool = False  # some anchor that is written may overlap another that is used
     only_if_apart: bool = False  # the doubt goes if the arguments do not overlap
+    indices: frozenset[Term] = frozenset()  # the symbols in the addresses of anchors that may overlap
 
 
 def check_shape(
@@ -71,7 +72,11 @@ def _compare(before: Program, after: Program, setting: Setting, clock: Clock) ->
         )
         for each in outers
     )
-    return Outcome(doubt(ours, theirs, clock), assumed, ours.steps + theirs.steps, may_overlap)
+    anchors = {span.anchor[0] for each in outers for span in each.writes | each.reads if may_overlap}
+    indices = frozenset(term for term in subterms([*anchors]) if term.op == "symbol")
+    return Outcome(
+        doubt(ours, theirs, clock), assumed, ours.steps + theirs.steps, may_overlap, indices=indices
+    )
 
 
 def _with(fixed: Mapping[Term, Term], value: Value) -> Value:

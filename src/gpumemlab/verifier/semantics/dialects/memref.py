@@ -76,7 +76,7 @@ def claim_element(thread: Thread, address: Term, layout: Layout, alignment: int)
     """
     doubtful = address.locals or any(side.counts["memref.view"] for side in thread.program.sides)
     if (claimed := alignment or (layout.alignment if doubtful else 1)) > 1:
-        thread.world.claim_alignment(thread, address, claimed, stated=True)
+        thread.world.claim_alignment(thread, address, claimed, stated=bool(alignment or address.locals))
 
 
 @lru_cache(maxsize=4096)
