@@ -67,8 +67,10 @@ def _filled(alloca: Op, number: int) -> list[Op]:
 def _loops(launch: Op, number: int) -> list[Op]:
     if any(launch.walk("gpu.barrier")):
         raise Unsupported("its threads wait at a barrier, which loops on a CPU cannot do")
-    if any(launch.walk("gpu.shuffle")):
-        raise Unsupported("its threads trade values in a shuffle, which loops on a CPU cannot do")
+    if any(op.name in ("gpu.shuffle", "gpu.all_reduce", "gpu.subgroup_reduce") for op in launch.walk()):
+        raise Unsupported(
+            "its threads trade values in a shuffle or a reduction, which loops on a CPU cannot do"
+        )
     entry, first = launch.regions[0][0], launch.segments[1].start
     arguments = list(zip(entry.arguments, entry.argument_types, strict=True))
     buffers = arguments[len(COORDINATES) :]

@@ -2,15 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property, partial
 
 from gpumemlab.ir import Op
 from gpumemlab.verifier.semantics.dialects.functions import follow
 from gpumemlab.verifier.semantics.events import EventKind, Signature
 from gpumemlab.verifier.semantics.interpreter import at_line, iterate
+from gpumemlab.verifier.semantics.meetings import Meetings
 from gpumemlab.verifier.semantics.program import Program
 from gpumemlab.verifier.semantics.scheduler import Scheduler, Wait
 from gpumemlab.verifier.semantics.values import Scalar, Value
-from gpumemlab.verifier.semantics.world import Launch, Loop, Opaque, Parallel, Steps, Thread, World
+from gpumemlab.verifier.semantics.world import Launch, Loop, Opaque, Parallel, Reduction, Steps, Thread, World
 from gpumemlab.verifier.smt.limits import Unsupported
 from gpumemlab.verifier.smt.terms import Term, const
 
@@ -83,11 +85,25 @@ class Exhaustive(World):
 
         def steps() -> Steps:
             wait = self.threads.wait = Wait((*thread.calls, thread.op), value, lane, mask)
+            self.threads.races.send(self.threads.strand, thread, wait.met)
             yield
             assert wait.value
             return [wait.value]
 
         return steps()
+
+    def reduce(self, thread: Thread, value: Scalar, how: Reduction, members: Term | None) -> Steps:
+        if not thread.ids:
+            raise Opaque
+        lanes = known(members, "the lanes of", thread.op) if members else None
+        return self._meetings.attend(thread, value, lanes, partial(self.total, thread, how))
+
+    def total(self, thread: Thread, how: Reduction, values: Sequence[Scalar]) -> Scalar:
+        return how.of_all(thread, values)
+
+    @cached_property
+    def _meetings(self) -> Meetings:
+        return Meetings()
 
     def call(self, thread: Thread, callee: Program, arguments: Sequence[Value]) -> Steps:
         return follow(thread, callee, arguments)

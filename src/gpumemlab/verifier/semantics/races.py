@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Container, Hashable, Sequence
 from typing import NamedTuple
 
 from gpumemlab.ir import Op
 from gpumemlab.verifier.semantics.blocks import Access
+from gpumemlab.verifier.semantics.grid import ThreadId
 from gpumemlab.verifier.semantics.memory import Byte, byte_value
 from gpumemlab.verifier.semantics.strands import Strand
 from gpumemlab.verifier.semantics.world import Thread
@@ -45,6 +46,8 @@ class Races:
         self.atomics_compete = False  # then they may be a lock, which orders what looks like a race
         self.rewritten: set[tuple[Hashable, int]] = set()  # by two strands, with the same value
         self._uses: dict[Hashable, dict[int, tuple[Use, ...]]] = defaultdict(dict)
+        self._latest: Use | None = None
+        self._sent: dict[int, tuple[Use, Container[ThreadId | None]]] = {}  # by the read's id
 
     @property
     def equal_writes(self) -> bool:
@@ -64,15 +67,29 @@ class Races:
         among_all = "syncscope" not in access.ordering
         commutes = access.commutes and among_all and thread.program.used.isdisjoint(thread.op.results)
         kind = (access.ordering, offset, access.count) if commutes else _READ if data is None else _WRITE
-        use = Use(strand, thread.op, offset, data, "atomic" in access.ordering, kind, thread.path)
+        use = self._latest = Use(
+            strand, thread.op, offset, data, "atomic" in access.ordering, kind, thread.path
+        )
         uses, earlier = self._uses[block], None
         for at in range(offset, offset + access.count):
             if (these := uses.get(at, ())) is not earlier:  # the bytes of one element share their past
                 earlier = these
                 kept, rivals = _after(these, use)
+                rivals = [rival for rival in rivals if not self._has_arrived(rival, these, strand)]
             uses[at] = kept
             for rival in rivals:
                 self._judge(Race(block, at, rival, use))
+
+    def send(self, strand: Strand, thread: Thread, receivers: Container[ThreadId | None]) -> None:
+        """A shuffle orders no memory, but a read whose value it has handed over is past."""
+        sources = map(thread.program.definitions.get, thread.op.operands)
+        if (use := self._latest) and use.strand is strand and use.kind is _READ and use.op in sources:
+            self._sent[id(use)] = use, receivers
+
+    def _has_arrived(self, read: Use, uses: Sequence[Use], at: Strand) -> bool:
+        """Of two reads, one may stand for a third that was not kept."""
+        sent = self._sent.get(id(read))
+        return sent is not None and at.thread in sent[1] and sum(use.kind is _READ for use in uses) == 1
 
     def _judge(self, race: Race) -> None:
         first, second, byte = race.first, race.second, race[:2]

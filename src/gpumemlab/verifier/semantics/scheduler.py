@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 
 from gpumemlab.ir import Op
@@ -27,6 +27,7 @@ class Wait:
     value: Scalar | None = None  # what it offers, and after the shuffle what it got
     source: int = 0
     members: int = 0
+    met: list[ThreadId] = field(default_factory=list)  # the members, once the shuffle is complete
 
 
 class Scheduler:
@@ -107,6 +108,7 @@ def _shuffle(
                 continue
             met = {at: waits.get(other) for at, other in lanes.items() if wait.members >> at & 1}
             if all(each and (each.site, each.members) == (wait.site, wait.members) for each in met.values()):
+                wait.met += map(lanes.__getitem__, met)
                 source = met.get(wait.source)
                 received[place] = source.value if source else undefined(wait.value.bits.width)
     for place, value in received.items():

@@ -7,6 +7,7 @@ from gpumemlab.verifier.prove.bounded.memory import Stretch
 from gpumemlab.verifier.prove.bounded.outer import Misaligned, Pair, Span
 from gpumemlab.verifier.prove.bounded.run import Bounded
 from gpumemlab.verifier.prove.vacuity import kindly
+from gpumemlab.verifier.semantics.assumptions import Assumption
 from gpumemlab.verifier.semantics.blocks import Storage, space_number
 from gpumemlab.verifier.semantics.memory import byte_value
 from gpumemlab.verifier.semantics.values import Scalar, refines
@@ -39,7 +40,8 @@ def doubt(before: Bounded, after: Bounded, clock: Clock) -> str | None:
 
 def _rewritten(run: Bounded) -> set[object]:
     """The bytes that two strands write alike. The sides' own blocks do not answer to each other."""
-    return {"own" if isinstance(byte[0], OwnBlock) else byte for byte in run.threads.races.rewritten}
+    found = {"own" if isinstance(byte[0], OwnBlock) else byte for byte in run.threads.races.rewritten}
+    return found | {"own"} if (Assumption.ALL_REDUCE, "") in run.assumed else found  # as its lowering does
 
 
 def _goals(before: Bounded, after: Bounded, ours: Stretch, theirs: Stretch) -> Iterator[Goal]:

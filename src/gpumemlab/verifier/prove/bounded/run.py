@@ -17,9 +17,10 @@ from gpumemlab.verifier.semantics.events import EventKind, Signature
 from gpumemlab.verifier.semantics.exhaustive import known
 from gpumemlab.verifier.semantics.interpreter import at_line, finish, iterate
 from gpumemlab.verifier.semantics.lone_kernels import run_launched
+from gpumemlab.verifier.semantics.meetings import in_pairs
 from gpumemlab.verifier.semantics.program import Program
 from gpumemlab.verifier.semantics.values import Scalar, Value
-from gpumemlab.verifier.semantics.world import Launch, Loop, Parallel, Steps, Thread
+from gpumemlab.verifier.semantics.world import Launch, Loop, Parallel, Reduction, Steps, Thread
 from gpumemlab.verifier.smt.limits import Unsupported
 from gpumemlab.verifier.smt.terms import (
     FALSE,
@@ -95,6 +96,12 @@ class Bounded(BoundedMemory):
         for each in self._stacks:
             self._unwind(each, 0 if each else depth)
         return results
+
+    def total(self, thread: Thread, how: Reduction, values: Sequence[Scalar]) -> Scalar:
+        """AFTER need only agree with one of BEFORE's orders."""
+        if self._side == "before" and not thread.program.sides[-1].counts[thread.op.name]:
+            return in_pairs(thread, how.combine, values)
+        return super().total(thread, how, values)
 
     def call(self, thread: Thread, callee: Program, arguments: Sequence[Value]) -> Steps:
         body, caller = super().call(thread, callee, arguments), self.threads.strand.thread

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from gpumemlab.verifier.prove.bounded.agreement import doubt, is_defined_on_some_data
 from gpumemlab.verifier.prove.bounded.memory import Setting, Undefined
+from gpumemlab.verifier.prove.bounded.one_block import OneBlock
 from gpumemlab.verifier.prove.bounded.origins import Origins
 from gpumemlab.verifier.prove.bounded.run import Bounded
 from gpumemlab.verifier.semantics.assumptions import Assumed, Assumption
@@ -42,14 +44,21 @@ def check_shape(
     integers = frozenset(each.symbol for each in parameters(before) if each.role == "integer" and fixed)
     arguments = [_with(fixed, value) for value in symbolic_arguments(before)]
     setting = Setting(Origins(before, after), arguments, integers.difference(fixed), None, extents)
+    if "gpu.all_reduce" in before.names - after.names:  # each thread then runs a hundred more ops
+        with suppress(Unsupported):
+            outcome = _compare(before, after, replace(setting, moments={}), clock, OneBlock)
+            if outcome and not outcome.doubt:
+                return outcome
     if not (apart := _compare(before, after, setting, clock)) or apart.doubt or not apart.may_overlap:
         return apart
     in_order = _compare(before, after, replace(setting, moments={}), clock)
     return replace(in_order, only_if_apart=True) if in_order and in_order.doubt else in_order
 
 
-def _compare(before: Program, after: Program, setting: Setting, clock: Clock) -> Outcome | None:
-    ours, theirs = Bounded(before, "before", setting, clock), Bounded(after, "after", setting, clock)
+def _compare(
+    before: Program, after: Program, setting: Setting, clock: Clock, world: type[Bounded] = Bounded
+) -> Outcome | None:
+    ours, theirs = world(before, "before", setting, clock), world(after, "after", setting, clock)
     try:
         ours.run()
     except Undefined:
@@ -60,6 +69,8 @@ def _compare(before: Program, after: Program, setting: Setting, clock: Clock) ->
         theirs.run()
     except Undefined as error:
         return Outcome(f"AFTER {error}")
+    if isinstance(ours, OneBlock) and not ours.stands_for_all(theirs):
+        return None
     assumed = ours.assumed | theirs.assumed
     if theirs.misaligned:
         assumed.add((Assumption.ALIGNED_ENOUGH, ""))
