@@ -263,9 +263,9 @@ class _Modules:
             yield function
 
     def _run_with_callees(self, caller: FunctionReport) -> FunctionReport | None:
-        """A callee's fault may show only beside what its caller does, as a race does."""
+        """A callee's fault may show only beside what its caller does. A private caller may never run."""
         old, new = (side.get((*caller.scope, caller.name, 1)) for side in (self.old, self.new))
-        if not (old and new) or self._obstacle(old, new):
+        if not (old and new) or old.is_private or self._obstacle(old, new):
             return None
         example, clock = None, Clock(self.timeout * _SECOND_LOOK)
         with suppress(OutOfTime, Unsupported, InputError), clock.enforced():
