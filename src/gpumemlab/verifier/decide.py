@@ -143,7 +143,7 @@ class _Decision:
             with (clock := self.clock.share(0.8)).enforced():
                 survey = Survey.of(self.before, self.after, self.runs.before if self.runs else None, clock)
         except _GIVING_UP as error:
-            return self._refuted_on({}, 0.2) or _too_much(so_far, error)
+            return self._refuted_on({}, 0.2) or _with_obstacle(so_far, error)
         if failure := survey.failure:
             if failure.only_if_apart and not self.before.no_alias:
                 so_far = replace(so_far, cause=Cause.UNPROVED, reason=_ONLY_IF_APART)
@@ -175,11 +175,13 @@ def _may_repeat(op: Op) -> bool:
     return bool(op.regions or op.successors)
 
 
-def _too_much(so_far: FunctionReport, error: Exception) -> FunctionReport:
-    """Says whether more time would have let the bounded check finish."""
+def _with_obstacle(so_far: FunctionReport, error: Exception) -> FunctionReport:
+    """Adds why the bounded check gave up."""
     if isinstance(error, OutOfTime) and so_far.cause is not Cause.OUT_OF_TIME:
         reason = f"{so_far.reason}; running every iteration would take more time"
         return replace(so_far, cause=Cause.OUT_OF_TIME, reason=reason)
     if isinstance(error, TooLarge) and so_far.cause is not Cause.TOO_LARGE:
         return replace(so_far, reason=f"{so_far.reason}; running every iteration needs {error}")
+    if isinstance(error, Unsupported) and so_far.cause is Cause.STRUCTURE:
+        return replace(so_far, reason=f"{so_far.reason}; running every iteration stops at {error}")
     return so_far
