@@ -1,8 +1,9 @@
 """Holds the verifier's verdicts against real runs of 10,000 generated programs. Exits 1 on a disagreement.
 
-python scripts/cross_check.py [PROGRAMS] [SEED]
+python scripts/cross_check.py [PROGRAMS] [SEED] [--kernels]
 """
 
+import argparse
 import sys
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
@@ -43,8 +44,8 @@ SHARES = {
     ("launches", "gpu-decompose-memrefs", 22): 18,
     ("slots", "sroa", 19): 7,
 }
-LOWERINGS = {KERNELS: 22, SMALL: 22, SMALL / "19": 19}  # each step of each program in these is checked too
-BATCH = 200
+LOWERINGS = {SMALL: 22, SMALL / "19": 19}  # each step of each program in these is checked too
+BATCH, STEPS = 200, 25
 VERDICTS = ("proved", "bounded", "refuted", "unknown", "unchanged", "compiler-failed")
 
 
@@ -66,14 +67,17 @@ def check(kind: str, passes: str, version: int, wanted: int, seed: int) -> Cross
 def check_steps(folder: Path, version: int) -> CrossCheck:
     tool, tally = tools.find("mlir-opt", version), mutation.Tally()
     judge = partial(mutation.verdict_on, seconds=SOLVER_SECONDS, major=version)
-    mutation.check(seeds.lowered(tool, folder.glob("*.mlir")), Oracle(tool), Random(0), tally, judge)
+    inputs = mutation.FULL_SIZE_INPUTS if folder == KERNELS else mutation.INPUTS
+    pairs = seeds.lowered(tool, folder.glob("*.mlir"))
+    for start in range(0, len(pairs), STEPS):
+        mutation.check(pairs[start : start + STEPS], Oracle(tool), Random(start), tally, judge, inputs)
     executed = tally.executed.total()
     not_run = tally.verdicts.total() - tally.verdicts["unknown"] - executed
     disagreements = [(each, "") for each in tally.disagreements]
     return CrossCheck(tally.verdicts, executed, not_run, disagreements=disagreements, ops=tally.ops)
 
 
-def main(total: int = 10_000, seed: int = 0) -> int:
+def main(total: int, seed: int, lowerings: dict[Path, int]) -> int:
     print(
         f"| Programs | Passes | MLIR | Run | {' | '.join(VERDICTS)} | Not run | Need the sandbox |"
         " Disagreements |"
@@ -85,7 +89,7 @@ def main(total: int = 10_000, seed: int = 0) -> int:
             f"`{folder.relative_to(KERNELS.parent)}` | each step | {version}": pool.submit(
                 check_steps, folder, version
             )
-            for folder, version in LOWERINGS.items()
+            for folder, version in lowerings.items()
         } | {
             "`{}` | `{}` | {}".format(*key): pool.submit(check, *key, total * share // 100, seed)
             for key, share in SHARES.items()
@@ -112,4 +116,9 @@ def main(total: int = 10_000, seed: int = 0) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(*map(int, sys.argv[1:])))
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("programs", type=int, nargs="?", default=10_000)
+    parser.add_argument("seed", type=int, nargs="?", default=0)
+    parser.add_argument("--kernels", action="store_true", help="also each step of the full-size kernels")
+    options = parser.parse_args()
+    sys.exit(main(options.programs, options.seed, ({KERNELS: 22} if options.kernels else {}) | LOWERINGS))

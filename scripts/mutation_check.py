@@ -46,9 +46,9 @@ def batch(planted: str | None, seconds: float, key: str, size: int) -> check.Tal
         tool, drawn = tools.find("mlir-opt", version), []
         while len(drawn) < count:
             drawn += mutate(tool, dice.choices(pairs, k=count - len(drawn)), dice)
-        check.check(
-            drawn, Oracle(tool), dice, tally, partial(check.verdict_on, seconds=seconds, major=version)
-        )
+        judge = partial(check.verdict_on, seconds=seconds, major=version)
+        inputs = check.FULL_SIZE_INPUTS if planted == "kernels" else check.INPUTS
+        check.check(drawn, Oracle(tool), dice, tally, judge, inputs)
 
     if planted:
         run(check.planted, steps(FOLDERS[planted], 22), size, 22)

@@ -113,11 +113,11 @@ def test_a_race_shows_only_where_there_is_one(tool, pairs):
 
 def test_a_bounded_verdict_is_held_to_its_shapes_and_no_others(tool, pairs):
     def at(shape):
-        report = Report((FunctionReport("f", "bounded", shapes=("%arg0 is 2, %arg1 = 1", shape)),))
+        report = Report((FunctionReport("f", "bounded", shapes=("%arg0 has 2 elements, %arg1 = 1", shape)),))
         return findings(tool, [pairs["the loop stops at 11"]], report)[0]
 
-    assert at("%arg0 is 12, %arg1 = 11").confirmed
-    assert "byte" in at("%arg0 is 12, %arg1 = 12").objection
+    assert at("%arg0 has 12 elements, %arg1 = 11").confirmed
+    assert "byte" in at("%arg0 has 12 elements, %arg1 = 12").objection
 
 
 def test_the_sandbox_does_not_hide_a_counterexample_by_its_own_choices(tool, pairs):

@@ -14,10 +14,11 @@ from gpumemlab.verifier import compare
 from gpumemlab.verifier.hunt.execution.sandbox import calls
 from gpumemlab.verifier.hunt.execution.sandbox.oracle import Oracle
 from gpumemlab.verifier.report import Report
-from tests.hunt.mutation.claims import Claim, hold
+from tests.hunt.mutation.claims import INPUTS, Claim, hold
 from tests.hunt.mutation.mutations import MUTATIONS, SLIPS, SURROUNDINGS, mutate
 
 SOLVER_SECONDS = 1.0
+FULL_SIZE_INPUTS = 3  # a run of a kernel at its real size takes a tenth of a second
 _MARKER = "// -----\n"
 
 
@@ -120,11 +121,12 @@ def check(
     dice: Random,
     tally: Tally,
     judge: Callable[[Pair], Report] = verdict_on,
+    inputs: int = INPUTS,
 ) -> None:
     judged = []
     for pair in pairs:
         try:
-            judged.append((pair, Claim(pair.before, pair.after, judge(pair))))
+            judged.append((pair, Claim(pair.before, pair.after, judge(pair), inputs=inputs)))
         except Exception:
             tally.disagreements.append(f"the verifier crashed\n{format_exc()}{pair}")
     for (pair, claim), finding in zip(

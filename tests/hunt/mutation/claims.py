@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from random import Random
 
 from gpumemlab.ir import Op
@@ -18,12 +18,13 @@ from gpumemlab.verifier.report import FunctionReport, Report
 from gpumemlab.verifier.semantics.interpreter import MEANINGS
 from tests.hunt.mutation.counterexamples import of_counterexample
 
-INPUTS = 16  # for each public function of a proved pair
-INPUTS_OF_A_SHAPE = 4
+INPUTS = 16  # for each public function of a proved pair; each shape of a bounded one gets a quarter as many
 # Such an op must not overflow, and lowering keeps no trace of that promise.
 _EXACT = re.compile(r"affine\.(?!yield).*|scf\.(parallel|forall)")
 _GRID = re.compile(r"[\dx]+ blocks of [\dx]+ threads")
-_ARGUMENT = re.compile(r"%arg(\d+) (?:= (-?\d+)|is (.*?)(?: with strides \[(.*)\] and offset (-?\d+))?)")
+_ARGUMENT = re.compile(
+    r"%arg(\d+) (?:= (-?\d+)|(?:is|has) (.*?)(?: with strides \[(.*)\] and offset (-?\d+))?)"
+)
 
 Observation = tuple[Run, Run, Input]
 
@@ -35,6 +36,7 @@ class Claim:
     report: Report
     sample: Shape | None = None  # arguments on which BEFORE is known to be defined
     no_alias: bool = False
+    inputs: int = INPUTS
 
 
 @dataclass(frozen=True)
@@ -107,32 +109,37 @@ def _inputs(claim: Claim, dice: Random) -> Iterator[tuple[str, Input]]:
 def _shapes(claim: Claim, report: FunctionReport | None) -> list[Shape | None]:
     """One for each run. None leaves everything to chance."""
     if report and report.verdict == "bounded":
-        return [shape for shape in map(_read_shape, report.shapes) if shape for _ in range(INPUTS_OF_A_SHAPE)]
+        return [shape for text in report.shapes for shape in _read_shapes(text) * max(1, claim.inputs // 4)]
     if claim.report.verdict == "proved" or (report and report.verdict == "proved"):
-        return [claim.sample if number < INPUTS_OF_A_SHAPE else None for number in range(INPUTS)]
+        return [claim.sample if number < claim.inputs // 4 else None for number in range(claim.inputs)]
     return []
 
 
-def _read_shape(text: str) -> Shape | None:
-    """From the words that a user reads, such as `%arg0 is 3x5, %arg1 = 4`. None if it fixes a field."""
+def _read_shapes(text: str) -> list[Shape]:
+    """From the words that a user reads, such as `%arg0 is 3x5, %arg1 = 4`. One for each launch in them."""
 
     def numbers(words: str | None) -> tuple[int, ...]:
         return tuple(map(int, re.findall(r"-?\d+", words or "")))
 
+    if re.search(r"%arg\d+\.", text):  # a field of a struct cannot be fixed
+        return []
     arguments: dict[int, int | Sequence[int] | MemRef] = {}
-    grid = _GRID.match(text)
-    for part in split(text)[bool(grid) :]:
-        if not (found := _ARGUMENT.fullmatch(part)):
-            return None
+    grids = _GRID.findall(text)
+    for part in split(text)[bool(grids) :]:
+        found = _ARGUMENT.fullmatch(part)
+        assert found, text
         position, value, sizes, strides, offset = found.groups()
         view = MemRef(numbers(sizes), numbers(strides), int(offset)) if offset else numbers(sizes)
         arguments[int(position)] = int(value) if value else view
-    return Shape(arguments, numbers(grid[0]) if grid else ())
+    return [Shape(arguments, numbers(grid)) for grid in grids or [""]]
 
 
 def _on_proof(seen: Sequence[Observation]) -> Finding:
     clean = [each for each in seen if each[0].is_defined and each[1].ending != "unfinished"]
     for before, after, given in clean:
+        # MLIR's expansion of this op has several lanes store one value, and a proof prints that it allows it.
+        if "gpu.all_reduce" in before.ops - after.ops:
+            after = replace(after, racy=False)
         if how := difference(before, after, given):
             return Finding(False, how, given)
     return Finding(

@@ -1,6 +1,6 @@
 // Parallel loops run as plain loops. The threads of a block take turns on one stack, each until it must wait.
 enum { THREADS = 1024, STACK = 1 << 20, WARP = 32 };
-enum { NEW, READY, AT_BARRIER, AT_REDUCTION, AT_SHUFFLE, DONE };
+enum { NEW, READY, AT_BARRIER, AT_SHUFFLE, DONE };
 
 typedef struct {
   ucontext_t context;
@@ -105,7 +105,7 @@ u64 rt_shuffle(u64 value, i64 source, uint32_t members, u64 site) {
 u64 rt_gather(u64 value, u64 whole_block, u64 site) {
   u64 count = launch.sizes[3] * launch.sizes[4] * launch.sizes[5], lanes = count - (now.thread - 1 - rt_lane());
   if (!whole_block) return rt_shuffle(value, -1, rt_first_lanes(lanes), site), lanes < WARP ? lanes : WARP;
-  threads[now.thread].offered = value, pause_at(AT_REDUCTION, site);
+  threads[now.thread].offered = value, pause_at(AT_BARRIER, site);
   return count;
 }
 u64 rt_gathered(u64 number, u64 whole_block) { return threads[number + (whole_block ? 1 : now.thread - rt_lane())].shown; }
@@ -115,7 +115,7 @@ static int exchange(Thread *warp, int lanes) {
   uint32_t waiting = 0, busy = 0, met = 0;
   for (int n = 0; n < lanes; n++) {
     waiting |= (uint32_t)(warp[n].state == AT_SHUFFLE) << n;
-    busy |= (uint32_t)(warp[n].state == AT_BARRIER || warp[n].state == AT_REDUCTION) << n;
+    busy |= (uint32_t)(warp[n].state == AT_BARRIER) << n;
   }
   for (int n = 0; n < lanes; n++) {
     int ready = waiting >> n & 1 && !(warp[n].members & busy);
@@ -162,7 +162,7 @@ static int run_block(int count) {
         now.ending = "undefined";
     }
     if (now.ending || all->state == DONE) return !now.ending;
-    now.phase += all->state == AT_BARRIER;
+    now.phase++;
     for (int n = 0; n < count; n++) all[n].state = READY, all[n].shown = all[n].offered;
   }
 }
