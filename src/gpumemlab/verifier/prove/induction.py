@@ -106,6 +106,10 @@ class Induction(Symbolic):
             self.fence(may_free=True)
         return name
 
+    def leave(self, thread: Thread, entry: int, end: str) -> None:
+        """A region changes memory as if on every path. Those that miss it keep what they had at its entry."""
+        self.heap.forget(end, thread.path, self.events[entry].memory)
+
     @contextmanager
     def forked(self, thread: Thread) -> Iterator[None]:
         """What follows is reached only if every thread ends, and one is all that gets run."""
@@ -152,7 +156,7 @@ class Induction(Symbolic):
     ) -> Generator[None, None, list[Edge]]:
         thread.op = op = cycle.op
         plan, name = self._enter_loop(thread, cycle)
-        entered, returned, on_entry = thread.reached, self.returned, self.events[-1].memory
+        entered, returned, entry = thread.reached, self.returned, len(self.events) - 1
         fences, effects, inner = len(self.fences), self.effects, thread.inside(op, TRUE)
 
         slots, layout = Slots.of(self.plan, plan, self._private, thread), _Layout(thread, cycle.types)
@@ -183,7 +187,7 @@ class Induction(Symbolic):
         may_wrap = wraps_on_some_inputs(counts) if counts else None
         self.conditions.loops.append(run := LoopRun(op, plan, entered, again, changing, may_wrap))
 
-        self.heap.forget(self.observe(inner, TURN, [scalar(turn.again)], memory=True), thread.path, on_entry)
+        self.leave(thread, entry, self.observe(inner, TURN, [scalar(turn.again)], memory=True))
         last = slots.read(inner.context, leaving, ~turn.again)
         slots.restore(skipping)
         slots.write(last, thread)

@@ -187,7 +187,8 @@ class Lockstep(Points):
         with self.forked(thread):
             inner = thread.inside(op, exists, concurrent=True)
             finish(launch.start(inner, ids, launch.workgroup(inner)))
-        end = self.observe(thread, Signature(EventKind.EXIT, "the end of a launch"), [], memory=True)
+        end = self.observe(thread, Signature(EventKind.EXIT, "the end of a launch"), [])
+        self.leave(thread, events, end)
         return thread.fresh(op.result_types, end)
 
     def barrier(self, thread: Thread) -> list[Value]:
@@ -206,7 +207,7 @@ class Lockstep(Points):
 
     def unmodelled_regions(self, thread: Thread, signature: Signature, operands: Sequence[Value]) -> Steps:
         """The op may run its regions any number of times, on anything, at once or later: compare one."""
-        op = thread.op
+        op, entry = thread.op, len(self.events)
         shape = tuple(region[0].argument_types if region else None for region in op.regions)
         name = self.effect(thread, signature._replace(form=(signature.form, shape)), operands)
         for index, region in enumerate(op.regions):
@@ -222,6 +223,6 @@ class Lockstep(Points):
                 end = Signature(EventKind.EXIT, f"the end of a region of {op.name}", ending)
                 self.observe(inner, end, yielded, memory=True)
         thread.op = op
-        return thread.fresh(
-            op.result_types, self.effect(thread, Signature(EventKind.EXIT, f"the end of {op.name}"), [])
-        )
+        name = self.effect(thread, Signature(EventKind.EXIT, f"the end of {op.name}"), [])
+        self.leave(thread, entry, name)
+        return thread.fresh(op.result_types, name)

@@ -104,7 +104,7 @@ class Points(Induction):
         )
         self.nests.append(NestRun(nest.number, start, len(self.events), tail, nest.axes))
         end = self.observe(thread, Signature(EventKind.EXIT, "the end of a parallel loop", tuple(form)), [])
-        self.heap.forget(end, thread.path, self.events[start].memory)
+        self.leave(thread, start, end)
         return []
 
     def reduce(self, thread: Thread, value: Scalar, how: Reduction, members: Term | None) -> list[Value]:
