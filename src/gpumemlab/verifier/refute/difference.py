@@ -288,6 +288,8 @@ class _Runs:
             others = theirs.get(place, []) if place or not (self.before.sampled or self.after.sampled) else []
             if sorted(map(_spot, touches)) == sorted(map(_spot, others)):
                 continue
+            if len(touches) != len(others) and not self.after.ending.violation:
+                continue  # they do not answer to each other
             for expected, actual in zip(touches, others, strict=False):
                 if (expected.writes, expected.access.count) != (actual.writes, actual.access.count):
                     break
