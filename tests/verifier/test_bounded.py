@@ -117,3 +117,12 @@ def test_an_integer_is_fixed_if_two_places_in_one_argument_may_overlap():
     report = verify(function("(%a: memref<4x4xi32>, %m: index)", body), passes="affine-parallelize")
     assert report.verdict == "bounded"
     assert {"%m = 0", "%m = 3"} <= set(report.functions[0].shapes)
+
+
+def test_an_integer_that_decides_a_barrier_is_fixed():
+    body = """%on = arith.cmpi sgt, %m, %c1 : index
+    BARRIER
+    memref.store %m, %a[%tx] : memref<8xindex>"""
+    barriers = "scf.if %on { gpu.barrier }", ""
+    sides = (kernel("%a: memref<8xindex>, %m: index", body.replace("BARRIER", each)) for each in barriers)
+    assert verify(*sides).verdict == "bounded"

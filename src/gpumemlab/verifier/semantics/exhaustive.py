@@ -72,7 +72,7 @@ class Exhaustive(World):
         elif "address_spaces" in thread.op.attributes:
             raise Unsupported(f"the barrier{at_line(thread.op)}")
         else:
-            must_be_certain(thread)
+            known(thread.path, "the condition of", thread.op)
             self.threads.wait = Wait((*thread.calls, thread.op))
             yield
         return []
@@ -80,7 +80,7 @@ class Exhaustive(World):
     def shuffle(self, thread: Thread, value: Scalar, source: Term, members: Term) -> Steps:
         if not thread.ids:
             raise Opaque
-        must_be_certain(thread)
+        known(thread.path, "the condition of", thread.op)
         lane, mask = (known(each, "the lanes of", thread.op) for each in (source, members))
 
         def steps() -> Steps:

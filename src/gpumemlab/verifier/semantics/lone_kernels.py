@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from itertools import product
+from math import inf, prod
 
 from gpumemlab.ir import Op
 from gpumemlab.verifier.semantics.dialects.functions import own_arguments
@@ -10,7 +11,7 @@ from gpumemlab.verifier.semantics.dialects.kernels import kernel_launch
 from gpumemlab.verifier.semantics.grid import known_extents
 from gpumemlab.verifier.semantics.program import Program
 from gpumemlab.verifier.semantics.scheduler import WARP
-from gpumemlab.verifier.semantics.shapes import landmarks
+from gpumemlab.verifier.semantics.shapes import LARGEST_LANDMARK, landmarks
 from gpumemlab.verifier.semantics.values import Value
 from gpumemlab.verifier.semantics.world import Thread
 from gpumemlab.verifier.smt.terms import const
@@ -41,8 +42,20 @@ def likely_extents(sides: Sequence[Program]) -> Extents:
     )
     side, stated = max(fitting, default=least), dict(known_extents(sides[0].function))
     grid = stated.get("grid_dim") or [BLOCKS if axis in in_grid else 1 for axis in "xyz"]
-    block = stated.get("block_dim") or sides[0].function.integers("nvvm.maxntid")
-    return _padded(grid) + _padded(block or [side if axis in in_block else 1 for axis in "xyz"])
+    if most := _most_threads(sides[0]):
+        side = max(
+            size for size in range(1, min(most, LARGEST_LANDMARK) + 1) if size ** len(in_block) <= most
+        )
+    largest = sides[0].function.integers("nvvm.maxntid")
+    is_telling = largest and all(_padded(largest)["xyz".index(axis)] > 1 for axis in in_block)
+    made_up = largest if is_telling else [side if axis in in_block else 1 for axis in "xyz"]
+    return _padded(grid) + _padded(stated.get("block_dim") or made_up)
+
+
+def _most_threads(kernel: Program) -> int | None:
+    """It bounds only the product of a block's sizes."""
+    sizes = kernel.function.integers("nvvm.maxntid")
+    return max(prod(sizes), 1) if sizes else None
 
 
 def other_extents(sides: Sequence[Program], likely: Extents) -> Iterator[Extents]:
@@ -52,7 +65,7 @@ def other_extents(sides: Sequence[Program], likely: Extents) -> Iterator[Extents
     for at, (name, axis) in enumerate(product(("grid_dim", "block_dim"), "xyz")):
         is_read = not read.isdisjoint((each, axis) for each in _SPELLINGS[name])
         sizes = [likely[at] + 1] if name == "grid_dim" else [2 * likely[at]]
-        if name == "block_dim" and function.integers("nvvm.maxntid"):
+        if name == "block_dim" and 2 * prod(likely[3:]) > (_most_threads(sides[0]) or inf):
             sizes = []
         if is_read and likely[at] > 1 and (likely[at] > WARP or not _uses_lanes(sides)):
             sizes.append(WARP if likely[at] > WARP else likely[at] // 2)

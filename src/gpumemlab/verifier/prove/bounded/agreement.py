@@ -40,7 +40,9 @@ def doubt(before: Bounded, after: Bounded, clock: Clock) -> str | None:
 
 def _rewritten(run: Bounded) -> set[object]:
     """The bytes that two strands write alike. The sides' own blocks do not answer to each other."""
-    found = {"own" if isinstance(byte[0], OwnBlock) else byte for byte in run.threads.races.rewritten}
+    found: set[object] = {
+        "own" if isinstance(byte[0], OwnBlock) else byte for byte in run.threads.races.rewritten
+    }
     return found | {"own"} if (Assumption.ALL_REDUCE, "") in run.assumed else found  # as its lowering does
 
 
