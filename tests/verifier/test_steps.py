@@ -83,6 +83,13 @@ def test_a_kernel_that_is_outlined_on_the_way_counts(last, verdicts):
     assert {each.name: each.verdict for each in found} == verdicts
 
 
+@pytest.mark.parametrize("doubt", [unknown("k"), bounded("k", "%n = 1")])
+def test_a_host_that_agrees_answers_for_its_kernel(doubt):
+    modules = [module(f=""), module(f="k", k=""), module(f="k", k="")]
+    found = composed(unknown("f"), [proved("f")], [bounded("f", "%n = 1"), doubt], modules=modules)
+    assert (found.verdict, found.shapes) == ("bounded", ("%n = 1",))
+
+
 def test_a_host_that_agrees_does_not_take_the_blame_for_its_kernel():
     modules = [module(f=""), module(f="k", k=""), module(f="k", k="")]
     last = [bounded("f", "%n = 1"), refuted("k")]

@@ -115,8 +115,15 @@ class _Chain:
     def add(self, step: Step, found: Mapping[str, list[FunctionReport]]) -> None:
         names = sorted(self.around, key=lambda name: (name != self.whole.name, name not in self.used, name))
         reports = [each for name in names for each in found.get(name, ()) if each.verdict != "unchanged"]
+        if any(each.title == self.whole.title and each.verdict in ("proved", "bounded") for each in reports):
+            reports = [each for each in reports if not self._is_covered(each)]
         # The cause of a doubt comes before the functions that only inherit it.
         self.links += ((step, each) for each in sorted(reports, key=lambda it: it.cause is Cause.DEPENDENCY))
+
+    def _is_covered(self, report: FunctionReport) -> bool:
+        """A host that agrees in spite of a doubt about its outlined kernel has run that kernel's body."""
+        is_outlined = report.name != self.whole.name and self._is_own(report)
+        return is_outlined and report.verdict in ("unknown", "bounded")
 
     def reconsider(self, namesakes: Sequence[FunctionReport]) -> None:
         """Take the verdict that the whole got in its full time, unless the glance saw more."""
