@@ -13,7 +13,7 @@ from gpumemlab.verifier.prove.bounded.cells import OwnBlock
 from gpumemlab.verifier.prove.bounded.outer import Span
 from gpumemlab.verifier.prove.bounded.run import Bounded
 from gpumemlab.verifier.prove.vacuity import kindly
-from gpumemlab.verifier.semantics.blocks import Access
+from gpumemlab.verifier.semantics.blocks import Access, Life
 from gpumemlab.verifier.semantics.exhaustive import known
 from gpumemlab.verifier.semantics.memory import Byte
 from gpumemlab.verifier.semantics.values import Value
@@ -35,7 +35,10 @@ class OneBlock(Bounded):
         grid, block = launch.sizes[:3], launch.sizes[3:]
         if min(known(size, "the sizes of", launch.op) for size in grid) < 1:
             raise Unsupported("an empty grid")
-        ids = [ZERO if size is ONE else symbol(("block", self.launches, at)) for at, size in enumerate(grid)]
+        if (host := self.threads.strand).parent:
+            raise Unsupported("a launch beside other threads")
+        # The sides' launches and parallel loops are paired by their place among the host's forks.
+        ids = [ZERO if size is ONE else symbol(("block", host.forks, at)) for at, size in enumerate(grid)]
         self.grids.update(zip(ids, grid, strict=True))
         if self._side == "before":
             thread.require(all_of(map(within, ids, grid)), "runs a block outside its grid")
@@ -50,13 +53,23 @@ class OneBlock(Bounded):
         self, thread: Thread, access: Access, data: Sequence[Byte] | None
     ) -> tuple[OwnBlock, int] | Span | None:
         place = super()._reach(thread, access, data)
-        if thread.ids and place and not isinstance(place, Span) and place[0] in self._of_host:
-            raise Unsupported("the function's own memory, which other blocks may change")
+        if place and not isinstance(place, Span):
+            self._must_be_unshared(thread, place[0])
         return place
 
+    def change_life(self, thread: Thread, address: Term, change: Life) -> None:
+        self._must_be_unshared(thread, self._own.get(address))
+        super().change_life(thread, address, change)
+
+    def _must_be_unshared(self, thread: Thread, block: OwnBlock | None) -> None:
+        if thread.ids and block in self._of_host:
+            raise Unsupported("the function's own memory, which other blocks may change")
+
     def stands_for_all(self, after: Bounded) -> bool:
-        """Whether AFTER has the same grids, and this side is defined in all their blocks on some data."""
+        """Whether AFTER has no other grids or reads, and this side is defined in all blocks on some data."""
         if not isinstance(after, OneBlock) or after.grids != self.grids:
+            return False
+        if not _reads(after) <= _reads(self):  # a new one might race with another block
             return False
         needed = kindly(all_of(condition for each in self.stretches for condition in each.requirements), {})
 
@@ -66,3 +79,7 @@ class OneBlock(Bounded):
         exists = all_of(within(*each) for each in self.grids.items())
         (on_zeros,) = rewrite([needed], zero)
         return on_zeros is TRUE or solve(exists & ~on_zeros, self.clock) is None
+
+
+def _reads(run: Bounded) -> set[tuple[int, Span]]:
+    return {(number, span) for number, each in enumerate(run.stretches) for span in each.outer.reads}

@@ -8,7 +8,7 @@ from typing import Any
 
 from gpumemlab.ir import Region
 from gpumemlab.verifier.semantics.assumptions import Assumption
-from gpumemlab.verifier.semantics.catalogue import is_always_defined, is_pure
+from gpumemlab.verifier.semantics.catalogue import is_always_defined, is_pure, may_tell_threads_apart
 from gpumemlab.verifier.semantics.dialects import integers
 from gpumemlab.verifier.semantics.floating import float_bits, float_value
 from gpumemlab.verifier.semantics.interpreter import finish, run_until_terminator
@@ -32,9 +32,10 @@ Combine = Callable[[Thread, Scalar, Scalar], Scalar]
 
 
 def as_function(region: Region) -> Combine:
-    """The region may run any number of times, on any partial results, so it must do nothing but compute."""
+    """The region may run any number of times, in any thread, on any partial results. It may only compute."""
     *ops, last = region[0].ops
-    if len(region) > 1 or last.attributes or not all(is_pure(op) and is_always_defined(op) for op in ops):
+    computes = all(is_pure(op) and is_always_defined(op) and not may_tell_threads_apart(op) for op in ops)
+    if len(region) > 1 or last.attributes or not computes:
         raise Opaque
 
     def combine(thread: Thread, left: Scalar, right: Scalar) -> Any:
