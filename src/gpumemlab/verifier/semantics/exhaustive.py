@@ -1,8 +1,10 @@
 """The control flow of a world that runs every iteration and every thread."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
+from itertools import count
 
 from gpumemlab.ir import Op
 from gpumemlab.verifier.semantics.dialects.functions import follow
@@ -39,6 +41,7 @@ def must_be_certain(thread: Thread) -> None:
 
 class Exhaustive(World):
     threads: Scheduler
+    trusts_shuffles = True  # to order the read that they hand over
 
     def loop(self, thread: Thread, loop: Loop, carried: Sequence[Value]) -> Steps:
         return iterate(thread, loop, carried, lambda on, turn: bool(known(on, "the bounds of", loop.op)))
@@ -85,7 +88,8 @@ class Exhaustive(World):
 
         def steps() -> Steps:
             wait = self.threads.wait = Wait((*thread.calls, thread.op), value, lane, mask)
-            self.threads.races.send(self.threads.strand, thread, wait.met)
+            if self.trusts_shuffles:
+                self.threads.races.send(self.threads.strand, thread, wait.met)
             yield
             assert wait.value
             return [wait.value]
@@ -100,6 +104,13 @@ class Exhaustive(World):
 
     def total(self, thread: Thread, how: Reduction, values: Sequence[Scalar]) -> Scalar:
         return how.of_all(thread, values)
+
+    def times_reduced(self, bag: Hashable) -> int:
+        return next(self._reductions[bag])
+
+    @cached_property
+    def _reductions(self) -> dict[Hashable, Iterator[int]]:
+        return defaultdict(count)
 
     @cached_property
     def _meetings(self) -> Meetings:

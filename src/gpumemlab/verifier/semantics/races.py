@@ -106,17 +106,20 @@ class Races:
 def _after(uses: tuple[Use, ...], new: Use) -> tuple[tuple[Use, ...], list[Use]]:
     """The uses to remember, and those that conflict with the new one.
 
-    Two of a kind are enough: whatever runs beside a third also runs beside one of them.
+    Two of a kind are enough: whatever runs beside a third also runs beside one of them. That fails if both
+    are iterations in one thread, which may wait at a shuffle and then go on past them.
     """
-    kept, rivals, alike = [], [], 0
+    kept, rivals, alike = [], [], []
     for use in uses:
         beside = use.strand.runs_beside(new.strand)
         if beside and (use.kind != new.kind or new.kind is _WRITE):
             rivals.append(use)
         if beside or use.kind != new.kind:
             kept.append(use)
-            alike += use.kind == new.kind
-    return (*kept, new) if alike < 2 else tuple(kept), rivals
+            if use.kind == new.kind:
+                alike.append(use.strand.thread)
+    needed = len(alike) < 2 or (len(alike) == 2 and alike[0] == alike[1] != new.strand.thread)
+    return (*kept, new) if needed else tuple(kept), rivals
 
 
 def _written(use: Use, race: Race) -> object:
