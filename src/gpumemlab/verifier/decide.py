@@ -38,7 +38,7 @@ FIRST_TRY = 0.4
 LAST_LOOK = 1.0
 """The most seconds for the search if the sides do not line up, and agree on every shape."""
 
-_ONLY_IF_APART = "cannot show that the sides agree if arguments overlap; if yours never do, use --no-alias"
+_ONLY_IF_APART = "cannot show that the sides agree if accesses overlap; if no arguments do, try --no-alias"
 _GIVING_UP = Unsupported, InputError, OutOfTime
 
 

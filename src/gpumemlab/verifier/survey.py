@@ -118,7 +118,8 @@ class Survey:
         for one in varied:
             for size in (0, 1, -1) if one in integers else (0, 1):
                 self._try(small | {one: size})
-        for stride in 0, 1:  # elements then overlap
+        # Elements then overlap, or run backwards. A lowering may assume that they do not run backwards.
+        for stride in (0, 1) if self.before.gets_lowered else (0, 1, -1 - max(small.values(), default=0)):
             self._try(small | {each.symbol: stride for each in free if each.role == "stride"})
         crossed = [self._fit({one: large} | usual | {one: large}) for one in varied]
         if crossed and not (any(crossed) or self.failure):
