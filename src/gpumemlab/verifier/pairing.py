@@ -270,7 +270,7 @@ class _Modules:
         example, clock = None, Clock(self.timeout * _SECOND_LOOK)
         with suppress(OutOfTime, Unsupported, InputError), clock.enforced():
             example = try_plain_inputs(*self._programs(old, new), self.source, clock, None)
-        return example and FunctionReport(caller.name, "refuted", counterexample=example)
+        return FunctionReport(caller.name, "refuted", counterexample=example) if example else None
 
 
 def _as_launched(name: str, hosts: Sequence[FunctionReport]) -> FunctionReport:

@@ -81,6 +81,7 @@ class Counter:
     last: Term
     starts: Mapping[Term, Term] = field(default_factory=dict)  # what a loop carries into its first iteration
     occurs: Term = TRUE  # holds of the values that it takes
+    ends: Term | None = None  # the symbol for whether what follows the loop is reached
 
 
 @dataclass

@@ -48,7 +48,7 @@ def note_counters(world: Symbolic, run: LoopRun, again: Term, ends: Term, stated
     found = _counter(run, again, stated)
     if found is None:
         world.hints.endings[ends] = TRUE
-        world.hints.counters.append(Counter(symbol(("turn", ends.data), 1), FALSE, FALSE, starts))
+        world.hints.counters.append(Counter(symbol(("turn", ends.data), 1), FALSE, FALSE, starts, ends=ends))
         return
     index, loop, certain = found
     lower, upper, step = loop.lower, loop.upper, loop.step
@@ -60,7 +60,7 @@ def note_counters(world: Symbolic, run: LoopRun, again: Term, ends: Term, stated
     occurs = implies(running, on_course) & (running | eq(index, lower) | eq(index, last + step))
     del starts[index]
     world.hints.endings[ends] = TRUE if stated else ~again
-    world.hints.counters.append(Counter(index, lower, last, starts, occurs))
+    world.hints.counters.append(Counter(index, lower, last, starts, occurs, ends))
 
 
 def _counter(run: LoopRun, again: Term, stated: Loop | None) -> tuple[Term, Loop, bool] | None:

@@ -45,11 +45,12 @@ def kindly(formula: Term, pins: Mapping[Term, Term], *, allocated: bool = True) 
     return rewrite([formula], replace)[0]
 
 
-def at_corner(world: Symbolic, formula: Term, *, last: bool) -> Term:
-    """The formula for the first, or the last, thread and iteration."""
+def at_corner(world: Symbolic, formula: Term, *, last: bool, carried: bool = True) -> Term:
+    """The formula for the first, or the last, thread and iteration, and for what is `carried` into it."""
     values = dict.fromkeys(world.hints.endings, TRUE)
     for counter in world.hints.counters:
-        ends = {counter.symbol: counter.last} if last else {counter.symbol: counter.first, **counter.starts}
+        starts = counter.starts if carried else {}
+        ends = {counter.symbol: counter.last} if last else {counter.symbol: counter.first, **starts}
         values.update(zip(ends, rewrite([*ends.values()], values.get), strict=True))
     return substitute(formula, values)
 
@@ -63,8 +64,10 @@ def is_ever_defined(world: Symbolic, clock: Clock) -> bool:
     everywhere = world.conditions.definedness()
     occurs = all_of(counter.occurs for counter in world.hints.counters)
     defined = implies(occurs, substitute(everywhere, world.hints.endings))
-    if any(counter.starts for counter in world.hints.counters):
-        defined &= at_corner(world, everywhere, last=False)
+    for each in world.hints.counters:
+        if each.starts and each.ends:  # only the first turn sees these values, and not what follows the loop
+            early = implies(occurs, substitute(everywhere, world.hints.endings | {each.ends: FALSE}))
+            defined &= substitute(early, {each.symbol: each.first, **each.starts})
     numbers = count()
     unknowns: dict[Term, Term] = {}
 
@@ -83,7 +86,8 @@ def is_ever_defined(world: Symbolic, clock: Clock) -> bool:
         guess = {term: const(world.hints.usual.get(term, n), term.width) for term, n in tried.items()}
         if (rest := substitute(general, guess)) is not FALSE and solve(~rest, clock) is None:
             return True
-    (needed,) = rewrite([kindly(at_corners(world, general), world.hints.pins)], as_symbol)
+    corners = all_of(at_corner(world, general, last=last, carried=False) for last in (False, True))
+    (needed,) = rewrite([kindly(corners, world.hints.pins)], as_symbol)
     # Z3 searches through wide products slowly, so small numbers come first.
     small = [
         resize(symbol(("small", term), SMALL_BITS), 64)
