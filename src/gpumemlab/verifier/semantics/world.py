@@ -348,6 +348,10 @@ class World(ABC):
         """Combines the `value` of each lane in the mask `members`, or else of each thread of the block."""
         raise Opaque
 
+    def times_reduced(self, bag: Hashable) -> int:
+        """How often the run has reduced these values so far, where its results are compared as terms."""
+        return 0
+
     @abstractmethod
     def call(self, thread: Thread, callee: Program, arguments: Sequence[Value]) -> Steps:
         """Of a function whose body is in the module. Raises Opaque if the call is not followed."""

@@ -72,7 +72,8 @@ def reduction(thread: Thread, combine: Combine, width: int) -> Reduction:
         bag = values[:kept] + sorted(values[kept:], key=lambda each: (each.bits.serial, each.poison.serial))
         terms = [term for value in bag for term in (value.bits, value.poison)]
         clean = formula.poison is left.poison | right.poison and set(terms[1::2]) == {FALSE}
-        return scalar(apply(name, terms, width), FALSE if clean else taint_of(name, terms))
+        order = *name, one.world.times_reduced((name, *terms))  # each time it may be another
+        return scalar(apply(order, terms, width), FALSE if clean else taint_of(order, terms))
 
     return Reduction(combine, in_any_order)
 
