@@ -79,6 +79,7 @@ class Concrete(Exhaustive):
         # Threads of BEFORE that did not run may need more of the caller's memory.
         self.memory.may_grow |= reference is not None and reference.sampled
         self.threads = Sampler(schedule)
+        self.trusts_shuffles = reference is not None  # a doubtful race counts in BEFORE, and not in AFTER
         self.most_steps = int(min(schedule.most_steps, schedule.budget.steps))
         self.ending: Ending = Ending(program.function)
         self.touches: list[Touch] = []

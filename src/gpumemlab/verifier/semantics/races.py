@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Container, Hashable, Sequence
 from typing import NamedTuple
@@ -35,6 +36,7 @@ class Race(NamedTuple):
 
 
 _READ, _WRITE = "read", "write"
+_CASTS = re.compile(r"(arith|llvm)\.(bitcast|trunci?|[sz]ext|ext[su]i)")
 
 
 class Races:
@@ -75,6 +77,8 @@ class Races:
             if (these := uses.get(at, ())) is not earlier:  # the bytes of one element share their past
                 earlier = these
                 kept, rivals = _after(these, use)
+                if kind is _READ and any(_is_read_by(strand, each) for each in these):
+                    self._latest = None  # it stands for that read too, whose value goes nowhere
                 rivals = [rival for rival in rivals if not self._has_arrived(rival, these, strand)]
             uses[at] = kept
             for rival in rivals:
@@ -82,7 +86,7 @@ class Races:
 
     def send(self, strand: Strand, thread: Thread, receivers: Container[ThreadId | None]) -> None:
         """A shuffle orders no memory, but a read whose value it has handed over is past."""
-        sources = map(thread.program.definitions.get, thread.op.operands)
+        sources = (_uncast(thread, operand) for operand in thread.op.operands)
         if (use := self._latest) and use.strand is strand and use.kind is _READ and use.op in sources:
             self._sent[id(use)] = use, receivers
 
@@ -101,6 +105,16 @@ class Races:
         elif byte not in self.racy:
             self.found.append(race)
             self.racy.add((race.block, race.offset))
+
+
+def _is_read_by(strand: Strand, use: Use) -> bool:
+    return use.kind is _READ and use.strand.path[: len(strand.path)] == strand.path
+
+
+def _uncast(thread: Thread, value: str) -> Op | None:
+    """The op that a value comes from. One that is not 32 bits wide is cast to be shuffled."""
+    op = thread.program.definitions.get(value)
+    return _uncast(thread, op.operands[0]) if op and _CASTS.fullmatch(op.name) else op
 
 
 def _after(uses: tuple[Use, ...], new: Use) -> tuple[tuple[Use, ...], list[Use]]:
