@@ -12,6 +12,7 @@ from gpumemlab.models.types import FloatType, IntType
 from gpumemlab.verifier.smt.terms import to_signed
 
 FLOAT_FORMATS = {"f16": "<e", "f32": "<f", "f64": "<d"}
+_LEAST_NORMAL = {"f16": 2**-14, "f32": 2**-126, "f64": 2**-1022}
 
 
 def _signed_order(number: float) -> tuple[float, float]:
@@ -86,7 +87,8 @@ def exact_result(
         return None
     if (bits := float_bits(number, result.name)) is None or (not selects and math.isinf(number)):
         return None
-    if may_fuse and operation in ("mul", "div", "convert"):
+    underflows = abs(number) < _LEAST_NORMAL[result.name]  # fast math may bring that about
+    if (may_fuse or underflows) and operation in ("mul", "div", "convert"):
         return (
             bits
             if float_value(bits, result.name) == _ARITHMETIC[operation](*map(Fraction, numbers))
