@@ -12,7 +12,8 @@ pytestmark = pytest.mark.needs("mlir-opt-22")
 WRONG = [
     pair
     for pair in PAIRS
-    if pair.name.startswith(("bounded:", "every_iteration:")) and "bounded" not in pair.allowed
+    if pair.name.startswith(("bounded:", "collectives:", "every_iteration:"))
+    and "bounded" not in pair.allowed
 ]
 
 
