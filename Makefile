@@ -3,13 +3,16 @@ ENV := .env
 READY := $(ENV)/.ready
 RUN := PATH="$(CURDIR)/$(ENV)/bin:$$PATH"
 
-.PHONY: lab test test-stand-in check notebooks check-recordings gpu-check rehearse-card environment
+.PHONY: lab test test-thorough test-stand-in check notebooks check-recordings gpu-check rehearse-card environment
 
 lab: $(READY)  ## open your own copy of the course, in gpumemlab-course/
 	$(RUN) gpumemlab lab $(ARGS)
 
 test: $(READY)  ## the tests, and strict nbval on every notebook
-	$(RUN) pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile --nbval --nbval-current-env notebooks tests $(ARGS)
+	$(RUN) pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile --nbval --nbval-current-env -m "not thorough" notebooks tests $(ARGS)
+
+test-thorough: $(READY)  ## the slow tests that `make test` leaves out
+	$(RUN) pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile -m thorough tests $(ARGS)
 
 test-stand-in: $(READY)  ## the GPU cells, tests and benchmarks, on a stand-in for the CUDA runtime
 	$(RUN) sh tests/stand_in/check.sh

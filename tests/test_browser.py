@@ -34,7 +34,14 @@ def fits_the_screen(page, explorer):
     )
 
 
-@pytest.mark.parametrize("path", sorted(SHIPPED.glob("*.ipynb")), ids=lambda path: path.stem)
+FIRST, *LATER = sorted(SHIPPED.glob("*.ipynb"))
+
+
+@pytest.mark.parametrize(
+    "path",
+    [FIRST, *(pytest.param(path, marks=pytest.mark.thorough) for path in LATER)],
+    ids=lambda path: path.stem,
+)
 def test_a_lesson_runs_and_its_explorer_responds(run_notebook, path):
     page = run_notebook(path.name)
     prompts = page.locator(".jp-CodeCell .jp-InputPrompt").all_inner_texts()

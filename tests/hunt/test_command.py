@@ -37,6 +37,7 @@ def alive(processes):
 
 
 @pytest.mark.needs("mlir-opt-22", "mlir-translate-22", "llc-22")
+@pytest.mark.thorough
 def test_findings_are_written_verify_alone_and_repeat_with_any_number_of_workers(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     options = (

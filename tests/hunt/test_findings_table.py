@@ -40,7 +40,8 @@ def cases():
     for section, pass_name, versions, path, evidence in rows():
         for version in VERSIONS_WITH_PASS.get(pass_name, VERSIONS):
             helpers = HELPERS.get(evidence, [])
-            marks = pytest.mark.needs(*(f"{name}-{version}" for name in ["mlir-opt", *helpers]))
+            marks = [pytest.mark.needs(*(f"{name}-{version}" for name in ["mlir-opt", *helpers]))]
+            marks += [pytest.mark.thorough] * (version != max(versions))
             arguments = section, pass_name, path, evidence, version, version in versions
             yield pytest.param(*arguments, marks=marks, id=f"{path.stem}-{version}")
 

@@ -54,6 +54,7 @@ def test_programs_and_their_simplifications_are_valid(kind, version):
     assert len(read_all(tools.find("mlir-opt", version), [each.text for each in programs])) == len(programs)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("kind", NAMES)
 def test_simplifying_never_goes_round_in_a_circle(kind):
     choices = random.Random(0)

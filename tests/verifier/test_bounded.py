@@ -87,6 +87,7 @@ def test_calls_in_an_unrolled_loop_are_compared_in_turn():
     assert verify(function("(%a: memref<8xf32>)", loop), passes=UNROLL).verdict == "proved"
 
 
+@pytest.mark.thorough
 def test_a_vast_shape_is_given_up_and_says_so():
     report = verify(transpose(4096, 4096), passes=TILE, no_alias=True)
     assert report.verdict == "unknown"
