@@ -2,6 +2,7 @@
 
 Each starts with `== right: name` or `== wrong: name`, which says what AFTER is, and a comment that says why.
 `wrong at scale` is for a pair that differs only on sizes too vast to run, which a bounded check never lists.
+`open` is for one on which the documents and the hardware part ways, so that it may get neither verdict.
 A line that starts with `-` is only in BEFORE, one with `+` is only in AFTER, and `«old→new»` edits a line.
 Constants need no definition: `%c4` is an index, `%b4` an i8, `%k4` an i32 and `%l4` an i64.
 `launch(%c2, %c8)` launches 2 blocks of 8 threads, and `ALIASES` has short names for the usual types.
@@ -12,6 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ALLOWED = {"right": ("proved", "bounded", "unknown"), "wrong": ("refuted", "unknown")}
+ALLOWED["open"] = ("unknown",)
 ALLOWED["wrong at scale"] = (*ALLOWED["wrong"], "bounded")
 ALIASES = """!p = !llvm.ptr
 !s = memref<i32>

@@ -20,6 +20,7 @@ class Assumption(Enum):
     ALLOCATOR = "these are the C library's, and never run out of memory: {}"
     LIBRARY = "these compute what MLIR's op of the same name does: {}"
     WARPS = "a warp is 32 threads with consecutive ids, and BEFORE's shuffles name lanes below 32"
+    SHUFFLED_READS = "a load whose value is shuffled comes before what the lanes write afterwards"
     ALL_REDUCE = "gpu.all_reduce is also a barrier, and threads may make the same writes at once"
     NEUTRAL_START = "no float reduction that loses its initial value has only these to combine: {}"
     ALIGNED_ENOUGH = "allocas are aligned enough for their uses, since BEFORE's own do not state enough"

@@ -41,7 +41,7 @@ def must_be_certain(thread: Thread) -> None:
 
 class Exhaustive(World):
     threads: Scheduler
-    trusts_shuffles = True  # to order the read that they hand over
+    trusts_shuffles = False  # to order the read that they hand over
 
     def loop(self, thread: Thread, loop: Loop, carried: Sequence[Value]) -> Steps:
         return iterate(thread, loop, carried, lambda on, turn: bool(known(on, "the bounds of", loop.op)))

@@ -44,7 +44,7 @@ def check_shape(
     integers = frozenset(each.symbol for each in parameters(before) if each.role == "integer" and fixed)
     arguments = [_with(fixed, value) for value in symbolic_arguments(before)]
     setting = Setting(Origins(before, after), arguments, integers.difference(fixed), None, extents)
-    if "gpu.all_reduce" in before.names - after.names:  # each thread then runs a hundred more ops
+    if _lowers_all_reduce(before, after):  # each thread then runs a hundred more ops
         with suppress(Unsupported):
             outcome = _compare(before, after, replace(setting, moments={}), clock, OneBlock)
             if outcome and not outcome.doubt:
@@ -53,6 +53,10 @@ def check_shape(
         return apart
     in_order = _compare(before, after, replace(setting, moments={}), clock)
     return replace(in_order, only_if_apart=True) if in_order and in_order.doubt else in_order
+
+
+def _lowers_all_reduce(before: Program, after: Program) -> bool:
+    return "gpu.all_reduce" in before.names - after.names
 
 
 def _compare(
@@ -65,6 +69,8 @@ def _compare(
         return None
     if ours.threads.races.racy or not is_defined_on_some_data(ours, clock):
         return None
+    # PTX does not promise that a shuffle orders a read, but the lowering of gpu.all_reduce relies on it.
+    theirs.trusts_shuffles = _lowers_all_reduce(before, after)
     try:
         theirs.run()
     except Undefined as error:
@@ -72,6 +78,8 @@ def _compare(
     if isinstance(ours, OneBlock) and not ours.stands_for_all(theirs):
         return None
     assumed = ours.assumed | theirs.assumed
+    if theirs.trusts_shuffles:
+        assumed.add((Assumption.SHUFFLED_READS, ""))
     if theirs.misaligned:
         assumed.add((Assumption.ALIGNED_ENOUGH, ""))
     if setting.moments is not None and ours.threads.strand.forks:
