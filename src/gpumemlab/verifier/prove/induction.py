@@ -117,7 +117,7 @@ class Induction(Symbolic):
         yield
         thread.op, self.returned = op, returned
         if (self.effects, len(self.conditions.loops)) != delays:
-            self.may_not_return(thread)
+            self.may_not_return(thread, "fork")
 
     def counted(
         self,

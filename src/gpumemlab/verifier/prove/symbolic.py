@@ -158,9 +158,9 @@ class Symbolic(World):
             self.heap.forget(name, thread.path)
         return name
 
-    def may_not_return(self, thread: Thread) -> None:
+    def may_not_return(self, thread: Thread, what: str = "call") -> None:
         """Undefined behaviour after a call excuses nothing before it, for the call may never come back."""
-        returns = symbol(f"returns{len(self.events)}", 1)
+        returns = symbol(f"{what}{len(self.events)}.returns", 1)
         self.hints.pins[returns] = TRUE
         self.returned &= implies(thread.context & thread.path, returns)
 
