@@ -8,7 +8,7 @@ from gpumemlab.models.types import IntType, PointerType
 from gpumemlab.verifier.semantics.assumptions import Assumption
 from gpumemlab.verifier.semantics.blocks import MALLOC_ALIGNMENT, Life, Request, Storage
 from gpumemlab.verifier.semantics.dialects import integers
-from gpumemlab.verifier.semantics.dialects.descriptors import aligned_pointer, padded
+from gpumemlab.verifier.semantics.dialects.descriptors import aligned_pointer, may_belong_to, padded
 from gpumemlab.verifier.semantics.dialects.globals import NOT_ALLOCATED
 from gpumemlab.verifier.semantics.interpreter import meaning
 from gpumemlab.verifier.semantics.program import Program
@@ -60,8 +60,9 @@ def _rounded_up_to(program: Program, malloc: Op) -> int:
 
 def _free(thread: Thread, pointer: Scalar) -> None:
     base = aligned_pointer(thread, pointer.bits) or pointer.bits
-    if thread.world.allocated.setdefault(base, pointer.bits) is not pointer.bits:
+    if not may_belong_to(thread, pointer.bits, base):
         raise Opaque  # it is the aligned pointer of a memref, and not the one to free
+    thread.world.allocated[base] = pointer.bits
     thread.defined(pointer, "pointer")
     if base.value != 0:
         thread.world.change_life(thread, base, Life.FREE)

@@ -48,12 +48,20 @@ def aligned_pointer(thread: Thread, allocated: Term) -> Term | None:
     return base if allocated_pointer(thread, base) is allocated else None
 
 
+def may_belong_to(thread: Thread, allocated: Term, base: Term) -> bool:
+    """A pairing holds on every path, so it must not change what an existing memref frees."""
+    if allocated is allocated_pointer(thread, base):
+        return True
+    held = (each.base for each in thread.values.values() if isinstance(each, Descriptor))
+    return base not in thread.world.allocated and not any(each is base for each in held)
+
+
 def _pair_up(thread: Thread, allocated: Term, base: Term) -> None:
     """A memref holds only its aligned pointer, so the world must remember which one goes with it."""
     known = thread.world.allocated
+    if not may_belong_to(thread, allocated, base):
+        raise Opaque
     if allocated is not allocated_pointer(thread, base):
-        if base in known:
-            raise Opaque
         shifted = any(known.get(term) is allocated for term in base.args if base.op == "sum")
         if not shifted:
             why = "makes a memref with another pointer to free"
@@ -151,5 +159,7 @@ def unrealized_cast(thread: Thread, op: Op, *operands: Value) -> list[Value]:
     if alike(sources, [packed(target, convention)]) or alike(sources, spread(target, convention)):
         return [unpack(thread, operands, target, convention)]
     if alike(sources, spread(target, Convention.BARE)):
-        return [unpack(thread, operands, target, Convention.BARE)]
+        base = next(leaves(operands)).bits
+        if thread.world.allocated.get(base, base) in (base, padded(base)):  # no descriptor has paired it
+            return [unpack(thread, operands, target, Convention.BARE)]
     raise Opaque
