@@ -24,6 +24,11 @@ class Handovers:
         anything = Handover(frozenset(range(len(entry.argument_types))), memory=True, unbacked=True)
         # Any function of the file may have left poison in a global, and some globals start undefined.
         found = Handover(memory=not entry.references.isdisjoint(program.symbols.globals))
+        # A memref's type gives no right to read what the function promises to leave alone.
+        effects = entry.op.attributes.get("memory_effects", "")
+        found |= Handover(
+            unbacked="llvm.readnone" in program.argument_attributes or "argMem = none" in effects
+        )
         for user in program.symbols.users(entry):
             found |= self._from(program.of(user), clock).get(entry, anything)
         return found
