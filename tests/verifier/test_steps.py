@@ -7,7 +7,8 @@ import pytest
 from gpumemlab import tools
 from gpumemlab.errors import ToolMissing
 from gpumemlab.ir import parse_module
-from gpumemlab.verifier import Cause, Counterexample, FunctionReport, driver, verify
+from gpumemlab.verifier import Cause, Counterexample, FunctionReport, compare, driver, verify
+from gpumemlab.verifier.semantics.symbol_table import Signature
 from gpumemlab.verifier.steps import Step, merged, step_by_step
 from tests.verifier.pairs import function
 from tests.verifier.test_input import WRONG
@@ -178,3 +179,18 @@ def test_a_step_with_no_recording_is_no_error(monkeypatch):
     real = tools.run
     monkeypatch.setattr(tools, "run", run)
     assert verify(TWO_STEPS, passes="cse,canonicalize").verdict == "unknown"
+
+
+@pytest.mark.needs("mlir-opt-22")
+def test_a_descriptors_two_pointers_are_not_taken_to_be_apart():
+    before = """llvm.func @f(%allocated: !llvm.ptr, %aligned: !llvm.ptr, %offset: i64) -> i64 {
+      %early = llvm.load %allocated : !llvm.ptr -> i64
+      llvm.store %offset, %aligned : i64, !llvm.ptr
+      %late = llvm.load %allocated : !llvm.ptr -> i64
+      llvm.return %late : i64
+    }"""
+    after = before.replace("return %late", "return %early")
+    modules = verify(before, after, mlir=22).functions[0].modules
+    originals = {("f", 1): Signature(("memref<i64>",), ("i64",))}
+    assert compare(*modules, no_alias=True).verdict == "proved"
+    assert compare(*modules, no_alias=True, originals=originals, timeout=2).verdict in ("unknown", "refuted")

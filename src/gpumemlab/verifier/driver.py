@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -23,7 +23,7 @@ from gpumemlab.verifier.compiler import Compiler, Outcome, excerpt, pass_list
 from gpumemlab.verifier.notes import layout_entries
 from gpumemlab.verifier.pairing import SOLVER_SECONDS, compare, real_target
 from gpumemlab.verifier.report import FunctionReport, Report, Verdict
-from gpumemlab.verifier.semantics.symbol_table import entries
+from gpumemlab.verifier.semantics.symbol_table import Key, Signature, entries
 from gpumemlab.verifier.source import File, Source
 from gpumemlab.verifier.steps import GLANCE, SETTLED, References, Step, needs_steps, step_by_step
 
@@ -172,7 +172,13 @@ class Job:
         for number, (old, new) in enumerate(zip(befores, modules, strict=True)):
             yield Outcome(number, _with_resources(old, self.before), _with_resources(new, after))
 
-    def _judge(self, outcome: Outcome, only: Collection[str] | None = None, share: float = 1) -> Report:
+    def _judge(
+        self,
+        outcome: Outcome,
+        only: Collection[str] | None = None,
+        share: float = 1,
+        originals: Mapping[Key, Signature] | None = None,
+    ) -> Report:
         if outcome.only is not None:
             only = [name for name in outcome.only if only is None or name in only]
         if outcome.after is not None:
@@ -185,6 +191,7 @@ class Job:
                 source=self.source,
                 only=only,
                 no_alias=self.no_alias,
+                originals=originals,
             )
         failure = FunctionReport("", "compiler-failed", outcome.failure, modules=(outcome.before, None))
         failed = [
@@ -206,14 +213,14 @@ class Job:
             return replace(
                 whole, functions=tuple(replace(each, first_bad_pass=blamed) for each in whole.functions)
             )
-        layouts = [whole.target]
+        layouts, steps = [whole.target], _steps(passes, outcome.before, stages, outcome.after)
+        originals = _first_signatures(steps) if self.no_alias else None
 
         def judge(step: Step, names: Collection[str], share: float) -> Sequence[FunctionReport]:
-            found = self._judge(Outcome(outcome.section, step.before, step.after), names, share)
+            found = self._judge(Outcome(outcome.section, step.before, step.after), names, share, originals)
             layouts.append(found.target)
             return found.functions
 
-        steps = _steps(passes, outcome.before, stages, outcome.after)
         functions = tuple(
             step_by_step(whole.functions, Step("", outcome.before, outcome.after), steps, judge)
         )
@@ -286,6 +293,11 @@ def _steps(passes: Sequence[str], first: Op, stages: Iterator[Op | None], last: 
                 steps.append(Step(",".join(names), first, stage))
             first, names = stage, []
     return steps
+
+
+def _first_signatures(steps: Sequence[Step]) -> dict[Key, Signature]:
+    found = (pair for step in reversed(steps) for pair in entries(step.before).items())
+    return {key: entry.signature for key, entry in found if entry.has_body}
 
 
 def _flattened(element: str) -> list[str]:

@@ -26,15 +26,16 @@ from gpumemlab.verifier.refute.plain import try_plain_inputs
 from gpumemlab.verifier.report import Cause, FunctionReport, Report, worst
 from gpumemlab.verifier.semantics.assumptions import Assumption, in_words
 from gpumemlab.verifier.semantics.concurrency import concurrent_functions
-from gpumemlab.verifier.semantics.conventions import Convention, convention_between
+from gpumemlab.verifier.semantics.conventions import Convention, convention_between, pointers_to_free
 from gpumemlab.verifier.semantics.grid import known_extents
-from gpumemlab.verifier.semantics.launches import followed_kernels, hosts_of
+from gpumemlab.verifier.semantics.launches import followed_kernels, hosts_answer_for, hosts_of
 from gpumemlab.verifier.semantics.program import Program
 from gpumemlab.verifier.semantics.symbol_table import (
     DEFAULT_TARGET,
     FUNCTIONS,
     Entry,
     Key,
+    Signature,
     SymbolTable,
 )
 from gpumemlab.verifier.smt.clock import Clock, OutOfTime
@@ -67,10 +68,16 @@ def compare(
     source: Source = Source(),  # noqa: B008 (frozen)
     only: Collection[str] | None = None,
     no_alias: bool = False,
+    originals: Mapping[Key, Signature] | None = None,
 ) -> Report:
-    """Compare two modules that mlir-opt has printed in generic form. `major` is its version."""
+    """Compare two modules that mlir-opt has printed in generic form. `major` is its version.
+
+    For a step of a pipeline, `originals` has the signatures that `no_alias` was said of.
+    """
     old, new = (parse_module(side) if isinstance(side, str) else side for side in (before, after))
-    return _Modules(old, new, real_target(target), major, timeout, source, no_alias).report(only)
+    return _Modules(old, new, real_target(target), major, timeout, source, no_alias, originals or {}).report(
+        only
+    )
 
 
 @dataclass
@@ -82,6 +89,7 @@ class _Modules:
     timeout: float
     source: Source
     no_alias: bool
+    originals: Mapping[Key, Signature]
 
     def __post_init__(self) -> None:
         self.symbols = SymbolTable(self.before), SymbolTable(self.after)
@@ -178,8 +186,20 @@ class _Modules:
 
     def _programs(self, old: Entry, new: Entry) -> tuple[Program, Program]:
         target, concurrent = self._target_of(old), old in self._concurrent
+        to_free = pointers_to_free(
+            self.originals.get(self.symbols[0].keys[old], old.signature), old.signature
+        )
         before, after = (
-            Program(entry, symbols, target, self.major, concurrent, no_alias=self.no_alias, counterpart=other)
+            Program(
+                entry,
+                symbols,
+                target,
+                self.major,
+                concurrent,
+                no_alias=self.no_alias,
+                to_free=to_free,
+                counterpart=other,
+            )
             for entry, symbols, other in zip((old, new), self.symbols, self.symbols[::-1], strict=True)
         )
         same_results = len(old.signature.results) == len(new.signature.results)
@@ -189,7 +209,7 @@ class _Modules:
 
     def _decide(self, old: Entry, new: Entry) -> FunctionReport:
         convention = convention_between(old.signature, new.signature) or Convention.SAME
-        hosts = self._hosts_reports(old, new)
+        hosts = self._hosts_reports(old, new) if hosts_answer_for(self.symbols[1], new) else []
         settled = hosts and all(host.verdict != "unknown" for host in hosts)
         seconds = self.timeout * (_SECOND_LOOK if settled else 1)
         found = decide(*self._programs(old, new), self.source, seconds, self.handovers)
@@ -235,7 +255,8 @@ class _Modules:
         """Whether it is a kernel whose hosts' verdicts come from running its very body."""
         sides = [side.get((*function.scope, function.name, 1)) for side in (self.old, self.new)]
         followed = (
-            entry and hosts_of(symbols, entry) for symbols, entry in zip(self.symbols, sides, strict=True)
+            entry and hosts_answer_for(symbols, entry)
+            for symbols, entry in zip(self.symbols, sides, strict=True)
         )
         return function.cause is not Cause.INTERFACE and all(followed)
 

@@ -14,7 +14,9 @@ class Owners:
     def __init__(self, program: Program) -> None:
         pointers = (each for each in parameters(program) if each.role == "address") if program.apart else ()
         self._by_root = {
-            each.symbol: each.argument if each.argument in program.apart else _ANYONE for each in pointers
+            each.symbol: each.argument if each.argument in program.apart else _ANYONE
+            for each in pointers
+            if each.argument not in program.to_free
         }
 
     def add_global(self, address: Term) -> None:

@@ -35,6 +35,14 @@ def spread(text: str, convention: Convention) -> list[str]:
     return [_pointer(memref)] * 2 + ["i64"] * (1 + 2 * len(memref.sizes))
 
 
+def pointers_to_free(abstract: Signature, lowered: Signature) -> frozenset[int]:
+    """The positions of the lowered arguments that are a descriptor's first field."""
+    if convention_between(abstract, lowered) is not Convention.DESCRIPTOR:
+        return frozenset()
+    counts = [len(spread(text, Convention.DESCRIPTOR)) for text in abstract.arguments]
+    return frozenset(sum(counts[:at]) for at, count in enumerate(counts) if count > 1)
+
+
 def packed(text: str, convention: Convention) -> str:
     """The one value that stands for one of this type."""
     memref = read_type(text)

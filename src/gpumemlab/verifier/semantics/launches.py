@@ -14,7 +14,10 @@ from gpumemlab.verifier.semantics.symbol_table import CALLS, Entry, Signature, S
 ARGUMENTS = 11
 """The group of operands that the kernel gets."""
 
-MERE_PROMISES = frozenset({"llvm.noalias", "llvm.align", "llvm.readonly", "llvm.nonnull"})
+PROMISES_OF_USE = frozenset({"llvm.noalias", "llvm.readonly"})
+"""They depend on which argument an access goes through, and a host's run sees only its address."""
+
+MERE_PROMISES = PROMISES_OF_USE | {"llvm.align", "llvm.nonnull"}
 """Of arguments. They have no model at a launch, but change nothing where they hold."""
 
 _NAME_SYMBOLS = (*CALLS, "llvm.mlir.addressof", "memref.get_global")
@@ -48,6 +51,12 @@ def hosts_of(symbols: SymbolTable, kernel: Entry) -> list[Entry]:
         if kernel in followed.values():
             hosts.append(user)
     return hosts
+
+
+def hosts_answer_for(symbols: SymbolTable, kernel: Entry) -> bool:
+    """Whether the verdicts of its hosts leave nothing to ask of the kernel's body."""
+    stated = {name for each in attributes_at(kernel.op) for name in each}
+    return bool(hosts_of(symbols, kernel)) and stated.isdisjoint({*PROMISES_OF_USE, "llvm.nocapture"})
 
 
 def _is_plain(launch: Op) -> bool:

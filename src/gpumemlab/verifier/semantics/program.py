@@ -39,6 +39,7 @@ class Program:
     keeps_undef: bool = False  # what comes out of a loop, a call or memory may have undefined bits
     skipped: frozenset[Op] = frozenset()
     no_alias: bool = False  # the user says that no argument overlaps another, or a global
+    to_free: frozenset[int] = frozenset()  # yet these arguments do, as the first fields of descriptors
     counterpart: SymbolTable | None = None  # the other side's module
     stands_for: Entry | None = None  # BEFORE's function, if this is AFTER's and takes its arguments lowered
 

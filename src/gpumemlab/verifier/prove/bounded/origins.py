@@ -46,6 +46,8 @@ class Origins:
             return True
         owners = {root.argument if isinstance(root, Parameter) else root and root.name for root in roots}
         arguments = {owner for owner in owners if isinstance(owner, int)}
+        if not arguments.isdisjoint(self._program.to_free):
+            return False
         return len(owners - {None}) == 2 and not (arguments and arguments.isdisjoint(self._program.apart))
 
     def cells(self, anchor: Anchor, moment: Hashable, *, tainted: bool) -> Cells:

@@ -17,7 +17,7 @@ from gpumemlab.verifier.semantics.dialects.gpu import (
 )
 from gpumemlab.verifier.semantics.grid import known_extents
 from gpumemlab.verifier.semantics.interpreter import meaning
-from gpumemlab.verifier.semantics.launches import ARGUMENTS, MERE_PROMISES, convention_of
+from gpumemlab.verifier.semantics.launches import ARGUMENTS, MERE_PROMISES, PROMISES_OF_USE, convention_of
 from gpumemlab.verifier.semantics.program import Program
 from gpumemlab.verifier.semantics.promises import attributes_at
 from gpumemlab.verifier.semantics.values import Value, leaves, scalar
@@ -34,7 +34,7 @@ def launch_function(thread: Thread, op: Op, *operands: Any) -> list[Value]:
     sizes, others, shared_size = launch_configuration(thread, op, operands)
     types = op.operand_types[op.segments[ARGUMENTS]]
     sources = [value for value, text in zip(passed, types, strict=True) for _ in spread(text, convention)]
-    _keep_promises(thread, kernel, sources)
+    _keep_promises(thread, kernel, passed, sources)
     arguments = lowered_arguments(thread, kernel, passed, convention)
     launch = kernel_launch(thread, kernel, sizes, arguments, shared_size)
     return thread.world.launch(thread, replace(launch, operands=others))
@@ -83,12 +83,15 @@ def _require_known_sizes(thread: Thread, function: Op, sizes: Sequence[Term]) ->
         thread.require(empty | all_of(fits), "launches more threads than the kernel's nvvm.maxntid allows")
 
 
-def _keep_promises(thread: Thread, kernel: Program, sources: Sequence[Value]) -> None:
+def _keep_promises(
+    thread: Thread, kernel: Program, passed: Sequence[Value], sources: Sequence[Value]
+) -> None:
     """`sources` has, for each of the kernel's arguments, the operand that it is made of."""
     for stated, source in zip(attributes_at(kernel.function), sources, strict=False):
         for key in sorted(stated.keys() & MERE_PROMISES):
             thread.world.vouch(thread, FALSE)
-            about = [leaf.bits for leaf in leaves(source) if not leaf.bits.locals]
+            subject = tuple(passed) if key in PROMISES_OF_USE else source  # any operand may steer an access
+            about = [leaf.bits for leaf in leaves(subject) if not leaf.bits.locals]
             position = [each is source for each in sources].index(True)
             # Only a kernel of the same name has a verdict on which field promises it, and how that is used.
             what = thread.world.launches, kernel.symbols.keys[kernel.entry], position, key, stated[key]
