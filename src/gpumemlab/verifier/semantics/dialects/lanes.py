@@ -52,7 +52,7 @@ def read_runs(thread: Thread, runs: Sequence[Run], element: Any, otherwise: Sequ
     lanes: list[Value] = []
     for guard, count, locate in runs:
         got: Any = tuple(otherwise[len(lanes) : len(lanes) + count])
-        if thread.path & guard is not FALSE:
+        if guard is TRUE or thread.path & guard is not FALSE:  # an unmasked load has nothing to fall back on
             with thread.branch(guard):
                 data = thread.world.load(thread, locate())
             got = choose(guard, from_bytes(data, VectorType(count, element), thread.target), got)
