@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from random import Random
 
 from gpumemlab.ir import Op
@@ -15,6 +16,7 @@ from gpumemlab.verifier.hunt.execution.sandbox.inputs import Input, Shape
 from gpumemlab.verifier.hunt.execution.sandbox.oracle import Oracle
 from gpumemlab.verifier.hunt.execution.sandbox.runs import Run, difference
 from gpumemlab.verifier.report import FunctionReport, Report
+from gpumemlab.verifier.semantics.assumptions import Assumption
 from gpumemlab.verifier.semantics.interpreter import MEANINGS
 from tests.hunt.mutation.counterexamples import of_counterexample
 
@@ -61,13 +63,23 @@ def hold(claims: Sequence[Claim], oracle: Oracle, dice: Random) -> list[Finding 
         for name, *given in some
         for side, each in zip((claim.before, claim.after), given, strict=True)
     ]
-    runs, findings = iter(oracle.run(jobs)), list[Finding | None]()
+    runs, findings = iter(_run(oracle, jobs)), list[Finding | None]()
     for claim, some in zip(claims, trials, strict=True):
         tried = [(next(runs), next(runs), given) for _, given, _ in some]
         seen = [(before, after, given) for before, after, given in tried if before and after]
-        judge = _on_refutation if claim.report.verdict == "refuted" else _on_proof
+        judge = _on_refutation if claim.report.verdict == "refuted" else partial(_on_proof, claim.report)
         findings.append(judge(seen) if seen else None)
     return findings
+
+
+def _run(oracle: Oracle, jobs: Sequence[tuple[Op, str, Input]]) -> list[Run | None]:
+    """Most shuffles give some lane poison, so those runs are made again with another fill, to see where."""
+    runs = list(oracle.run(jobs))
+    again = [at for at, run in enumerate(runs) if run and run.unwritten and "gpu.shuffle" in run.ops]
+    refilled = [(*jobs[at][:2], replace(jobs[at][2], fill=jobs[at][2].fill ^ 0xFF)) for at in again]
+    for at, other in zip(again, oracle.run(refilled) if again else (), strict=True):
+        runs[at] = other and runs[at].merged(other)
+    return runs
 
 
 def _trials(claim: Claim, dice: Random) -> Iterator[tuple[str, Input, Input]]:
@@ -134,12 +146,15 @@ def _read_shapes(text: str) -> list[Shape]:
     return [Shape(arguments, numbers(grid)) for grid in grids or [""]]
 
 
-def _on_proof(seen: Sequence[Observation]) -> Finding:
+def _on_proof(report: Report, seen: Sequence[Observation]) -> Finding:
+    allows_equal_writes = any(Assumption.ALL_REDUCE.value in each.assumptions for each in report.functions)
     clean = [each for each in seen if each[0].is_defined and each[1].ending != "unfinished"]
     for before, after, given in clean:
         # MLIR's expansion of this op has several lanes store one value, and a proof prints that it allows it.
         if "gpu.all_reduce" in before.ops - after.ops:
             after = replace(after, racy=False)
+        elif allows_equal_writes:  # unequal ones show, since the threads are run in several orders
+            after = replace(after, racy=after.mixed)
         if how := difference(before, after, given):
             return Finding(False, how, given)
     return Finding(

@@ -56,6 +56,8 @@ def shuffle(ops: list[Op], old: Op, name: str, site: int) -> None:
         members, value, offset, clamp = operands(old)
         source = ask(ops, "ptx_source", mode, offset, clamp)
     received = ask(ops, "shuffle", _to_bits(ops, value), source, members, site)
+    if old.name == "gpu.shuffle":
+        received = ask(ops, "or_poison", received, source)
     given = [_from_bits(ops, received, value[1]), compare(ops, "sge", source, constant(ops, 0))]
     if (type_ := old.result_types[0]).startswith("!llvm.struct"):
         pair = let(ops, "llvm.mlir.zero", (), type_)

@@ -68,6 +68,7 @@ static Cell *touch(u64 address, int how) {
     for (int other = 0; other < 3; other++)
       if ((kind || other) && (concurrent(cell->last[other][0]) || concurrent(cell->last[other][1]))) {
         now.racy |= other != kind || kind == 1;
+        now.mixed |= other != kind;
         now.scheduled |= kind == 2;
       }
     cell->last[kind][concurrent(cell->last[kind][0])] = (Use){now.task, now.phase};

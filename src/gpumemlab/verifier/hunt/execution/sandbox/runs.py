@@ -24,6 +24,7 @@ class Run:
     doubtful: bool = False  # it made poison, or a promise that is not checked
     unwritten: bool = False  # it read bits that were never written
     racy: bool = False
+    mixed: bool = False  # some race was not between two plain writes
     scheduled: bool = False  # atomics or the parts of a reduction met, and could have come in another order
     sensitive: bool = False  # one of them would show that order
     sums: bool = False  # one of them adds floats

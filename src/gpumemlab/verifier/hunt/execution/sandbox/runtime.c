@@ -55,7 +55,7 @@ static void print_run(void) {
   printf("|%s", now.ending);
 #define FLAG(name) printf(now.name ? " " #name : "")
   FLAG(strayed), FLAG(doubtful), FLAG(unwritten);
-  FLAG(racy), FLAG(scheduled), FLAG(sensitive), FLAG(sums), FLAG(inexact);
+  FLAG(racy), FLAG(mixed), FLAG(scheduled), FLAG(sensitive), FLAG(sums), FLAG(inexact);
   printf("|");
   for (int site = 1; site < SITES; site++)
     if (now.visited[site]) printf("%d ", site);

@@ -20,7 +20,7 @@ static ucontext_t scheduler;
 static int run, pattern, fill;
 static struct {
   int cells, blocks, globals, steps, depth, tasks, task, thread, phase, attribution, frees, escapes, gifts;
-  int strayed, doubtful, unwritten, racy, scheduled, sensitive, sums, inexact, atomic;
+  int strayed, doubtful, unwritten, racy, mixed, scheduled, sensitive, sums, inexact, atomic;
   uint32_t caller, path;  // the latest call, and a checksum of those that the running thread is in
   u64 dynamic_bytes, freed[16], shared[16];
   char visited[SITES];

@@ -100,6 +100,11 @@ u64 rt_shuffle(u64 value, i64 source, uint32_t members, u64 site) {
   pause_at(AT_SHUFFLE, site);
   return thread->received;
 }
+// Where gpu.shuffle has no lane to read, it gives poison, which the fill stands for.
+u64 rt_or_poison(u64 value, i64 source) {
+  rt_unwritten(source < 0);
+  return source < 0 ? (uint8_t)fill * 0x0101010101010101 : value;
+}
 
 // For a reduction: waits for the block, or else the warp, and says how many of its threads there are.
 u64 rt_gather(u64 value, u64 whole_block, u64 site) {
