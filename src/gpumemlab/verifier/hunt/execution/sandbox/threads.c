@@ -142,6 +142,7 @@ static int exchange(Thread *warp, int lanes) {
 static int resume(int number, Thread *from, int task) {
   memcpy(stack + STACK - from->depth, from->stack, from->depth);
   now.thread = number, now.task = task, now.depth = from->calls, now.path = from->path;
+  now.caller = 0;  // or a new thread would enter its kernel by way of the last call that another made
   swapcontext(&scheduler, &from->context);
   if (now.ending) return 0;
   Thread *paused = &threads[now.thread];
