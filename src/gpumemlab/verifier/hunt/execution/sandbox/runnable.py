@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from gpumemlab.ir import Op
-from gpumemlab.ir.types import read_type
+from gpumemlab.ir.types import MemRefType, read_type
 from gpumemlab.verifier.hunt.execution.sandbox import threads, trees
 from gpumemlab.verifier.hunt.execution.sandbox.calls import spelled_signature
 
@@ -95,6 +95,15 @@ def _has_no_lowering(old: Op) -> bool:
             return (
                 not re.fullmatch(r"[if](16|32|64)", old.operand_types[0])
                 or max(map(len, old.regions), default=0) > 1
+            )
+        case "memref.reinterpret_cast":  # MLIR folds such a cast away, strides and all: see findings.md
+            type_ = read_type(old.result_types[0])
+            return (
+                old.operand_types[0] == old.result_types[0]
+                and isinstance(type_, MemRefType)
+                and old.integers("static_offsets") == (0,)
+                and None not in type_.sizes
+                and None in type_.strides
             )
         case "nvvm.barrier":
             return bool(old.results)
