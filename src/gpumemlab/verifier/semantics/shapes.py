@@ -48,11 +48,6 @@ def _threads_launched(function: Op) -> Iterator[int]:
         yield from map(mul, counts[:3], counts[3:])
 
 
-def uniform(program: Program, size: int, *, spare: int = 0) -> Shape:
-    """Every size and integer is the same, but each memref has `spare` more elements along each axis."""
-    return shape_of(program, [size + spare], [size])
-
-
 def shape_of(program: Program, sizes: Sequence[int], integers: Sequence[int], gap: int = 1) -> Shape:
     """Dynamic sizes and integers take these values in turn. Strides leave a `gap` between rows."""
     free, shape = parameters(program), Shape()
